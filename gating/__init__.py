@@ -1,0 +1,61 @@
+"""Kalman-filter gating and NIS consistency.
+
+Names load on first use, so that ``import gating`` costs next to nothing.
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+_EXPORTS = {
+    "association": ("associate",),
+    "consistency": ("Verdict", "check"),
+    "errors": ("GatingError", "GatingWarning"),
+    "filtering": ("Filter", "Run", "estimate", "smooth"),
+    "gate": ("Gate",),
+    "gaussian": ("Gaussian", "nis"),
+    "innovations": ("Innovations",),
+    "io": ("load_model",),
+    "measurements": ("Measurements",),
+    "models": (
+        *("Model", "RandomWalk", "ConstantVelocity", "ConstantAcceleration", "CoordinatedTurn"),
+        *(
+            "LinearMotion",
+            "Motion",
+            "Position",
+            "Velocity",
+            "RangeBearing",
+            "Radar",
+            "LinearSensor",
+            "Sensor",
+        ),
+    ),
+    "tracking": ("Tracker",),
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
+
+if _TYPE_CHECKING:
+    from gating.association import associate as associate
+    from gating.consistency import *  # noqa: F403
+    from gating.errors import *  # noqa: F403
+    from gating.filtering import *  # noqa: F403
+    from gating.gate import Gate as Gate
+    from gating.gaussian import Gaussian as Gaussian
+    from gating.gaussian import nis as nis
+    from gating.innovations import Innovations as Innovations
+    from gating.io import load_model as load_model
+    from gating.measurements import Measurements as Measurements
+    from gating.models import *  # noqa: F403
+    from gating.tracking import Tracker as Tracker
+else:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'gating' has no attribute {name!r}")
+        value = globals()[name] = getattr(_import_module(f"gating.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__():
+        return [*__all__, "__version__"]

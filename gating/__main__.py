@@ -1,0 +1,5 @@
+"""``python -m gating``."""
+
+from gating.cli import main
+
+main()

@@ -1,0 +1,105 @@
+"""Small dense linear algebra, on the top-left corners of the arrays given."""
+
+from __future__ import annotations
+
+import math
+
+from gating._kernels.compile import inline, part
+from gating._kernels.layout import Array
+
+
+@inline
+def copy(source: Array, target: Array, rows: int, columns: int) -> None:
+    for i in range(rows):
+        for j in range(columns):
+            target[i, j] = source[i, j]
+
+
+@inline
+def copy_vector(source: Array, target: Array, count: int) -> None:
+    for i in range(count):
+        target[i] = source[i]
+
+
+@inline
+def clear(target: Array, rows: int, columns: int) -> None:
+    for i in range(rows):
+        for j in range(columns):
+            target[i, j] = 0.0
+
+
+@inline
+def multiply(A: Array, L: Array, out: Array, rows: int, n: int) -> None:
+    """out = A L for lower-triangular L, passing over the zeros that fill most of an F or an H."""
+    clear(out, rows, n)
+    for i in range(rows):
+        for k in range(n):
+            a = A[i, k]
+            if a != 0.0:
+                for j in range(k + 1):
+                    out[i, j] += a * L[k, j]
+
+
+@inline
+def square(L: Array, out: Array, n: int) -> None:
+    """out = L Lᵀ for lower-triangular L."""
+    for i in range(n):
+        for j in range(i + 1):
+            total = 0.0
+            for k in range(j + 1):
+                total += L[i, k] * L[j, k]
+            out[i, j] = total
+            out[j, i] = total
+
+
+@inline
+def triangularise(W: Array, L: Array, rows: int, width: int, slope: int) -> None:
+    """Find lower-triangular L with L Lᵀ = W Wᵀ by modified Gram-Schmidt, which overwrites W.
+
+    Row i of W ends after ``width + slope * i`` columns.
+    """
+    for i in range(rows):
+        columns = width + slope * i
+        squared = 0.0
+        for k in range(columns):
+            squared += W[i, k] * W[i, k]
+        norm = math.sqrt(squared)
+        inverse = 1.0 / squared if squared > 1e-290 else 0.0
+        L[i, i] = norm
+        for j in range(i + 1, rows):
+            overlap = 0.0
+            for k in range(columns):
+                overlap += W[j, k] * W[i, k]
+            overlap *= inverse
+            L[j, i] = overlap * norm
+            L[i, j] = 0.0
+            if overlap != 0.0:
+                for k in range(columns):
+                    W[j, k] -= overlap * W[i, k]
+
+
+@part
+def retriangularise(W: Array, L: Array, rows: int, columns: int) -> None:
+    """`triangularise` as a call, for rare paths."""
+    triangularise(W, L, rows, columns, 0)
+
+
+@inline
+def whiten(L: Array, x: Array, out: Array, n: int) -> float:
+    """Solve L out = x, and return the squared length of the solution."""
+    total = 0.0
+    for i in range(n):
+        rest = x[i]
+        for j in range(i):
+            rest -= L[i, j] * out[j]
+        out[i] = rest / L[i, i]
+        total += out[i] * out[i]
+    return total
+
+
+@inline
+def wrap(angle: float) -> float:
+    """The same direction, within ±π."""
+    if abs(angle) <= math.pi:
+        return angle
+    return angle - 2 * math.pi * math.floor(angle / (2 * math.pi) + 0.5)

@@ -1,0 +1,137 @@
+"""Filter or smooth a whole log."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gating._display import Printable, counted, number, paragraph, table
+from gating._kernels import smoother
+from gating._time import Times
+from gating._validation import Floats, frozen, instance
+from gating.errors import GatingWarning
+from gating.filtering.problem import Problem
+from gating.gate import Gate, as_gate
+from gating.gaussian import Gaussian
+from gating.innovations import Innovations
+from gating.measurements import Measurements
+from gating.models.model import Model
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Data = ArrayLike | Measurements | Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run(Printable):
+    """A filtered or smoothed log, with one row for each measurement, in time order.
+
+    Attributes
+    ----------
+    t : ndarray, shape (N,)
+    x : ndarray, shape (N, n)
+    P : ndarray, shape (N, n, n)
+        With no prior, a state that is not determined yet has infinite variance.
+    innovations : Innovations
+    log_likelihood : float
+        Over every scored row, rejected ones included, with the 2π term.
+    notes : tuple of str
+        What was sorted or skipped. Each is also issued as a `GatingWarning`.
+    """
+
+    t: Times
+    x: Floats
+    P: Floats
+    innovations: Innovations
+    log_likelihood: float
+    notes: tuple[str, ...]
+    _problem: Problem
+
+    @property
+    def model(self) -> Model:
+        """The model that was run."""
+        return self._problem.model
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a table of ``t``, the states, their ``std_`` columns, and the innovation log."""
+        import pandas as pd
+
+        names, std = self.model.state_names, np.sqrt(np.diagonal(self.P, axis1=1, axis2=2))
+        states = pd.DataFrame(np.hstack([self.x, std]), columns=[*names, *(f"std_{name}" for name in names)])
+        log = self.innovations.to_frame()
+        return pd.concat([log[["t"]], states, log.drop(columns="t")], axis=1)
+
+    def __str__(self) -> str:
+        last = zip(self.model.state_names, self.x[-1], np.sqrt(np.diagonal(self.P[-1])), strict=True)
+        return "\n".join(
+            [
+                f"Run: {counted(len(self.t), 'row')}, {self.innovations.rejected.sum():,} rejected, "
+                f"log-likelihood {self.log_likelihood:.2f}",
+                table(("state", "last value", "std"), ((name, f"{x:.6g}", number(s)) for name, x, s in last)),
+                *(paragraph(note, "Note: ") for note in self.notes),
+            ]
+        )
+
+
+def estimate(
+    model: Model,
+    z: Data,
+    *,
+    t: Any = None,
+    u: ArrayLike | None = None,
+    prior: Gaussian | None = None,
+    t0: Any = None,
+    gate: Gate | float | None = None,
+) -> Run:
+    """Run a linear or extended Kalman filter over a log.
+
+    Parameters
+    ----------
+    model : Model
+    z : array_like of shape (N, m), or Measurements
+        NaN marks a missing component. Rows out of time order are sorted, with a warning.
+    t : array_like, optional
+        Seconds or datetimes. By default steps are 1.
+    u : array_like, optional
+        The control input over the step that ends at each row, or one for all steps. With several
+        sensors, its rows follow the merged time order.
+    prior : Gaussian, optional
+        The state at ``t0``. Without it the first measurements start the state, and are not scored.
+    t0 : optional
+        When the prior holds. By default, at the first measurement.
+    gate : Gate or float, optional
+
+    Returns
+    -------
+    Run
+    """
+    problem = Problem.of(model, z, t, u, prior, t0, as_gate(gate))
+    engine, rows = problem.load()
+    out = problem.output(log=True, states=True)
+    log_likelihood = problem.run(engine, rows, out)
+    notes = problem.notes(engine, out)
+    for note in notes:
+        warnings.warn(note, GatingWarning, stacklevel=2)
+    log = problem.log(engine, out)
+    return Run(log.t, frozen(out.x), frozen(out.P), log, log_likelihood, notes, problem)
+
+
+def smooth(run: Run) -> Run:
+    """Re-estimate every state from the whole log, by Rauch-Tung-Striebel.
+
+    The result keeps the filter's innovations and log-likelihood. The filter is run again first,
+    because a `Run` does not store the factors that smoothing needs.
+    """
+    instance(run, "run", Run)
+    problem = run._problem
+    engine, rows = problem.load()
+    out = problem.output(log=True, states=True, factors=True)
+    problem.run(engine, rows, out)
+    smoother.smooth(engine.core, rows.dt, out)
+    return replace(run, x=frozen(out.x), P=frozen(out.P))

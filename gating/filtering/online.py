@@ -1,0 +1,209 @@
+"""Filter step by step."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gating import _covariance, _time
+from gating._display import Printable, number
+from gating._kernels import layout as at
+from gating._kernels import step
+from gating._validation import Floats, frozen, vector, whole
+from gating.errors import GatingError
+from gating.filtering.timeline import row_noise, row_places
+from gating.gate import Gate, as_gate
+from gating.gaussian import Gaussian
+from gating.innovations import Innovations
+from gating.models.engine import FAILURES, Engine
+from gating.models.model import Model
+
+
+class Update(Printable):
+    """What became of one measurement."""
+
+    __slots__ = ("_accepted", "_block", "_dof", "_nis", "_sensor", "_t", "_width")
+
+    def __init__(
+        self, t: float, sensor: int, width: int, block: Floats, nis: float, dof: int, accepted: bool
+    ):
+        self._t, self._sensor, self._width, self._block = t, sensor, width, block
+        self._nis, self._dof, self._accepted = nis, dof, accepted
+
+    @property
+    def residual(self) -> Floats:
+        """Measured minus predicted. NaN where a component is missing."""
+        return self._block[-2, : self._width].copy()
+
+    @property
+    def S(self) -> Floats:
+        """The residual's covariance."""
+        return self._block[: self._width, : self._width].copy()
+
+    @property
+    def nis(self) -> float:
+        """The normalised innovation squared. NaN if nothing was scored."""
+        return self._nis
+
+    @property
+    def dof(self) -> int:
+        """How many components were scored."""
+        return self._dof
+
+    @property
+    def accepted(self) -> bool:
+        """Whether the measurement was scored and passed the gate."""
+        return self._accepted
+
+    def __str__(self) -> str:
+        if not self.dof:
+            return "Update: not scored"
+        return (
+            f"Update: {'accepted' if self.accepted else 'rejected'}, NIS {number(self.nis)}, {self.dof} dof"
+        )
+
+
+class Filter(Printable):
+    """A Kalman filter to drive from your own loop. It gives the same numbers as `estimate`.
+
+    Parameters
+    ----------
+    model : Model
+    prior : Gaussian or None
+        With ``None`` the first measurements start the state.
+    gate : Gate or float, optional
+    history : int, optional
+        Keep only this many updates in `innovations`. By default all are kept.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        prior: Gaussian | None,
+        *,
+        gate: Gate | float | None = None,
+        history: int | None = None,
+    ) -> None:
+        self._engine = Engine(model, as_gate(gate))
+        self._engine.start(prior)
+        self._history: deque[Update] = deque(maxlen=None if history is None else whole(history, "history", 0))
+        self._t = 0.0
+        self._tabulated = math.nan if self._engine.needs_table else None
+        self._indices: dict[str | None, int] = {}
+
+    def predict(self, dt: Any, u: ArrayLike | None = None) -> None:
+        """Move the state on by ``dt`` seconds, under the control input ``u``."""
+        if type(dt) is not float or not 0 <= dt < math.inf:
+            dt = _time.duration(dt, "dt")
+        if dt == 0:
+            return
+        engine = self._engine
+        core, n = engine.core, engine.n
+        if self._tabulated is not None and self._tabulated != dt:
+            core.matrices[[at.TRANSITION, at.PROCESS], :n, :n] = engine.tabulate(np.array([dt]))[0][0]
+            self._tabulated = dt
+        engine.callback.controls = None
+        pushes = () if u is None else engine.pushes(np.array([dt]), vector(u, "u")[None])
+        step.predict_one(core, dt)
+        for push in pushes:
+            core.vectors[at.STATE, :n] += push
+        self._t += dt
+
+    def update(
+        self,
+        z: ArrayLike | None,
+        sensor: str | None = None,
+        *,
+        cov: ArrayLike | None = None,
+        args: Any = None,
+    ) -> Update:
+        """Gate a measurement and use it.
+
+        Parameters
+        ----------
+        z : array_like or None
+            NaN marks a missing component, and ``None`` a missing measurement.
+        sensor : str, optional
+            Needed if the model has several.
+        cov : array_like, optional
+            This measurement's own covariance, in place of the sensor's.
+        args : optional
+            This measurement's sensor argument, as in `Measurements`.
+
+        Returns
+        -------
+        Update
+            With ``residual``, ``S``, ``nis``, ``dof`` and ``accepted``.
+        """
+        engine = self._engine
+        if (index := self._indices.get(sensor)) is None:
+            index = self._indices[sensor] = engine.model._index(sensor)
+        width, m = engine.widths[index], engine.m
+        if not (type(z) is np.ndarray and z.shape == (width,) and z.dtype.kind == "f"):
+            z = np.full(width, np.nan) if z is None else vector(z, "z", width, missing=True)
+        block = np.empty((m + 2, m))  # S, then the residual, then z
+        block[-1, :width] = z
+        own = cov is not None or args is not None
+        engine.callback.arguments = None
+        if own:
+            self._load_row(index, block[-1:, :width], cov, args)
+        outcome, nis, dof = step.update_one(engine.core, index, width, own, block)
+        if outcome in FAILURES:
+            raise GatingError(f"Sensor {list(engine.model.sensors)[index]!r}: {FAILURES[outcome]}")
+        update = Update(self._t, index, width, block, nis, dof, outcome == at.ACCEPTED)
+        self._history.append(update)
+        return update
+
+    def _load_row(self, index: int, z: Floats, cov: ArrayLike | None, args: Any) -> None:
+        engine = self._engine
+        core, m, width = engine.core, engine.m, engine.widths[index]
+        name, sensor = list(engine.model.sensors.items())[index]
+        core.matrices[at.NOISE, :m, :m] = core.sensors[index, at.SENSOR_NOISE, :m, :m]
+        core.vectors[at.AT, :2] = core.sensors[index, at.SENSOR_AT, 0, :2]
+        if cov is not None:
+            stack = _covariance.expand(cov, "cov", width)[None]
+            core.matrices[at.NOISE, :width, :width] = row_noise(stack, z, "cov")[0]
+        if args is not None:
+            engine.callback.arguments = [args]
+            if (places := row_places(sensor, [args], name)) is not None:
+                core.vectors[at.AT, :2] = places[0]
+
+    @property
+    def x(self) -> Floats:
+        """The state's mean."""
+        return frozen(np.array(self._engine.core.vectors[at.STATE, : self._engine.n]))
+
+    @property
+    def P(self) -> Floats:
+        """The state's covariance."""
+        n = self._engine.n
+        P = np.empty((n, n))
+        step.read_state(self._engine.core, np.empty(n), P)
+        return frozen(P)
+
+    @property
+    def innovations(self) -> Innovations:
+        """The updates so far. Time counts from the prior."""
+        updates, m = self._history, self._engine.m
+        blocks = np.array([update._block for update in updates]).reshape(-1, m + 2, m)
+        return Innovations(
+            t=np.array([update._t for update in updates], float),
+            nis=np.array([update._nis for update in updates], float),
+            dof=np.array([update._dof for update in updates], np.int64),
+            accepted=np.array([update._accepted for update in updates], bool),
+            residual=blocks[:, m],
+            S=blocks[:, :m],
+            _codes=np.array([update._sensor for update in updates], np.int64),
+            _sources=self._engine.sources(),
+            _measured=blocks[:, m + 1],
+        )
+
+    def __str__(self) -> str:
+        states = zip(self._engine.model.state_names, self.x, np.sqrt(np.diagonal(self.P)), strict=True)
+        return f"Filter at t = {self._t:g}: " + ", ".join(
+            f"{n} = {x:.6g} ± {number(s)}" for n, x, s in states
+        )

@@ -1,0 +1,158 @@
+"""Merge the caller's measurements into one sequence of rows, in time order."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gating import _covariance, _time
+from gating._display import counted
+from gating._time import Times
+from gating._validation import Floats, Ints, floats, rows
+from gating.errors import GatingError
+from gating.measurements import Measurements, Stream
+from gating.models.model import Model
+from gating.models.sensors import Polar, Sensor
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Rows in the order of filtering, padded with NaN to the widest sensor.
+
+    ``noise`` and ``place`` have length 0 when no row has its own.
+    """
+
+    names: tuple[str, ...]
+    t: Times
+    dt: Floats
+    sensor: Ints
+    z: Floats
+    noise: Floats
+    place: Floats
+    u: Floats | None
+    arguments: list[Any] | None
+    lines: Ints | None
+    given: Ints | None
+    """Each row's index in its sensor's input, where that is not simply its own index."""
+    notes: tuple[str, ...]
+
+    def where(self, k: int) -> str:
+        """Name a row as its author knows it."""
+        row = f"row {k if self.given is None else self.given[k]}"
+        label = row if self.lines is None else f"line {self.lines[k]}"
+        return label if len(self.names) == 1 else f"{label} (sensor {self.names[self.sensor[k]]!r})"
+
+
+def _streams(model: Model, z: Any, t: Any) -> dict[int, Stream]:
+    """The input by sensor index."""
+    if isinstance(z, Mapping):
+        z = Measurements(z)
+    if isinstance(z, Measurements):
+        if t is not None:
+            raise GatingError("Measurements carry their own times, so leave t out.")
+        return {model._index(name): stream for name, stream in z._streams.items() if len(stream.t)}
+    if len(model.sensors) > 1:
+        raise GatingError(
+            f"The model has several sensors ({', '.join(model.sensors)}), "
+            "so give z as Measurements({name: (t, z)})."
+        )
+    values = rows(z, "z", len(next(iter(model.sensors.values())).cov), missing=True)
+    stamps = np.arange(len(values), dtype=float) if t is None else _time.times(t, count=len(values))
+    return {0: Stream(stamps, values)} if len(values) else {}
+
+
+def row_noise(cov: Floats, z: Floats, name: str) -> Floats:
+    """The root of each row's own R, or NaN where it has none."""
+    unstated = np.isnan(np.diagonal(cov, axis1=1, axis2=2))
+    own = ~unstated.all(axis=1)
+    stated = own[:, None] & ~(unstated & np.isnan(z))
+    roots = _covariance.root(_covariance.masked(cov, stated), name, singular=True)
+    return np.where(own[:, None, None], roots, np.nan)
+
+
+def row_places(sensor: Any, args: Any, name: str) -> Floats | None:
+    """Where a polar sensor stood. ``None`` for a user's sensor, which takes the arguments itself."""
+    if isinstance(sensor, Polar):
+        return rows(args, f"args of sensor {name!r}", 2)
+    if not isinstance(sensor, Sensor):
+        raise GatingError(f"Sensor {name!r} is a {type(sensor).__name__}, which takes no args.")
+    return None
+
+
+def _controls(u: Any, count: int) -> Floats:
+    values = floats(u, "u")
+    if values.ndim == 0 or (values.ndim == 1 and (len(values) != count or count == 1)):
+        return np.broadcast_to(values, (count, values.size))
+    values = rows(values, "u")
+    if len(values) != count:
+        raise GatingError(
+            f"u must have one row for each of the {count:,} measurements, but has {len(values):,}."
+        )
+    return values.copy()
+
+
+def merge(model: Model, z: Any, t: Any = None, u: Any = None, t0: Any = None) -> Timeline:
+    """Check the input against the model, and put it in time order."""
+    streams, names = _streams(model, z, t), tuple(model.sensors)
+    if not streams:
+        raise GatingError("There are no measurements: z is empty.")
+    if len({_time.is_date(stream.t) for stream in streams.values()}) > 1:
+        raise GatingError(
+            "Some sensors' times are datetimes and others' are numbers. Use one kind throughout."
+        )
+    stamps = np.concatenate([stream.t for stream in streams.values()])
+    count, m = len(stamps), max(len(sensor.cov) for sensor in model.sensors.values())
+    sensor, values = np.empty(count, np.int64), np.empty((count, m))
+    noise, place = np.empty((0, m, m)), np.empty((0, 2))
+    arguments: list[Any] | None = None
+    notes, start = [], 0
+    for index, stream in streams.items():
+        name, part = names[index], slice(start, start + len(stream.t))
+        width, start = len(model.sensors[name].cov), part.stop
+        if stream.z.shape[1] != width:
+            raise GatingError(
+                f"Sensor {name!r} measures {width} components, but its z has {stream.z.shape[1]}."
+            )
+        sensor[part], values[part, :width], values[part, width:] = index, stream.z, np.nan
+        if stream.cov is not None:
+            noise = noise if len(noise) else np.full((count, m, m), np.nan)
+            noise[part] = 0
+            noise[part, :width, :width] = row_noise(stream.cov, stream.z, f"cov of sensor {name!r}")
+        if stream.args is not None:
+            if (places := row_places(model.sensors[name], stream.args, name)) is not None:
+                place = place if len(place) else np.full((count, 2), np.nan)
+                place[part] = places
+            else:
+                arguments = arguments or [None] * count
+                arguments[part] = stream.args
+        if (late := np.flatnonzero(stream.t[1:] < stream.t[:-1]) + 1).size:
+            first = f"row {late[0]}" if stream.lines is None else f"line {stream.lines[late[0]]}"
+            notes.append(
+                f"Sensor {name!r} has {counted(len(late), 'row')} out of time order, the first at {first}. "
+                "The rows were sorted by time."
+            )
+    numbered = [stream.lines for stream in streams.values() if stream.lines is not None]
+    lines = np.concatenate(numbered) if len(numbered) == len(streams) else None
+    controls = None if u is None else _controls(u, count)
+    given = None
+    if notes or len(streams) > 1:
+        order = np.argsort(stamps, kind="stable")
+        given = np.concatenate([np.arange(len(stream.t)) for stream in streams.values()])[order]
+        stamps, sensor, values = stamps[order], sensor[order], values[order]
+        noise, place = (part[order] if len(part) else part for part in (noise, place))
+        arguments = None if arguments is None else [arguments[k] for k in order]
+        lines = None if lines is None else lines[order]
+        controls = controls[order] if controls is not None and len(streams) == 1 else controls
+    dt = np.empty(count)
+    dt[1:] = _time.elapsed(stamps[1:], stamps[:-1])
+    dt[0] = 0.0 if t0 is None else _time.elapsed(stamps[0], _time.times(t0, "t0", 1)[0])
+    if dt[0] < 0:
+        raise GatingError(
+            f"t0 is {-dt[0]:g} s after the first measurement. The prior must hold at or before it."
+        )
+    return Timeline(
+        names, stamps, dt, sensor, values, noise, place, controls, arguments, lines, given, tuple(notes)
+    )

@@ -1,0 +1,92 @@
+"""Measurements from several sensors, each at its own times."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gating import _covariance, _time
+from gating._display import Printable, counted, plain
+from gating._time import Times
+from gating._validation import Floats, Ints, assign, frozen, rows
+from gating.errors import GatingError
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """One sensor's rows, in the order given."""
+
+    t: Times
+    z: Floats
+    cov: Floats | None = None
+    args: Sequence[Any] | None = None
+    lines: Ints | None = None
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Measurements(Printable):
+    """Several sensors at their own rates. It goes wherever ``z`` goes.
+
+    Rows are filtered in time order; at equal times, in the order of ``streams``.
+
+    Parameters
+    ----------
+    streams : dict
+        ``{name: (t, z)}``, where ``z`` is (N, m) and NaN marks a missing component.
+    cov : dict, optional
+        ``{name: covariances}``, one for each row, in place of the sensor's own: (N, m, m) matrices,
+        (N, m) variances, or (N,) for one variance a row. A row of NaN keeps the sensor's own.
+    args : dict, optional
+        ``{name: values}``, one for each row. A `Sensor` receives it as ``h(x, arg)``; for
+        `RangeBearing` and `Radar` it is where the sensor stood.
+    lines : dict, optional
+        ``{name: numbers}``: each row's line in the file that it came from, for messages.
+    """
+
+    _streams: Mapping[str, Stream]
+
+    def __init__(
+        self,
+        streams: Mapping[str, tuple[Any, ArrayLike]],
+        *,
+        cov: Mapping[str, ArrayLike] | None = None,
+        args: Mapping[str, Sequence[Any]] | None = None,
+        lines: Mapping[str, ArrayLike] | None = None,
+    ) -> None:
+        if not isinstance(streams, Mapping) or not streams:
+            raise GatingError('Measurements takes a dict by sensor name, such as {"gps": (t, z)}.')
+        extras: dict[str, Any] = {"cov": cov, "args": args, "lines": lines}
+        for label, extra in extras.items():
+            if extra is not None and not (isinstance(extra, Mapping) and set(extra) <= set(streams)):
+                raise GatingError(f"{label} must be a dict whose keys are among {list(streams)}.")
+        built = {
+            name: _stream(name, pair, *((extra or {}).get(name) for extra in extras.values()))
+            for name, pair in streams.items()
+        }
+        assign(self, _streams=built)
+
+    def __len__(self) -> int:
+        return sum(len(stream.t) for stream in self._streams.values())
+
+    def __str__(self) -> str:
+        parts = (f"{plain(name)} ({counted(len(stream.t), 'row')})" for name, stream in self._streams.items())
+        return f"Measurements: {', '.join(parts)}"
+
+
+def _stream(name: str, pair: Any, cov: Any, args: Any, lines: Any) -> Stream:
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise GatingError(f"Sensor {name!r} must be given as a pair (t, z), got {type(pair).__name__}.")
+    t = _time.times(pair[0], f"t of sensor {name!r}")
+    one_row = len(t) == 1 and np.ndim(pair[1]) == 1
+    z = rows([pair[1]] if one_row else pair[1], f"z of sensor {name!r}", missing=True).copy()
+    for label, value in (("z", z), ("args", args), ("lines", lines)):
+        if value is not None and len(value) != len(t):
+            raise GatingError(f"Sensor {name!r} has {len(t):,} times, but {label} has {len(value):,} rows.")
+    if cov is not None:
+        cov = frozen(np.array(_covariance.expand_rows(cov, f"cov of sensor {name!r}", *z.shape, by_row=True)))
+    numbers = None if lines is None else frozen(np.array(lines, dtype=np.int64))
+    return Stream(frozen(t), frozen(z), cov, None if args is None else list(args), numbers)

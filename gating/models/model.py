@@ -1,0 +1,71 @@
+"""A motion together with the sensors that observe it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+from gating._validation import assign
+from gating.errors import GatingError
+from gating.models.motion import BaseMotion
+from gating.models.sensors import BaseSensor, fitted
+
+DEFAULT_SENSOR = "sensor"
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Model:
+    """A motion and its sensors.
+
+    Parameters
+    ----------
+    motion
+        Such as ``ConstantVelocity(ndim=2, q=0.5)``.
+    sensors
+        One sensor, which is then named ``"sensor"``, or a dict of them by name.
+    """
+
+    motion: Any
+    sensors: Mapping[str, Any]
+
+    def __init__(self, motion: BaseMotion, sensors: BaseSensor | Mapping[str, BaseSensor]) -> None:
+        if not isinstance(motion, BaseMotion):
+            raise GatingError(f"motion must be a motion model, such as ConstantVelocity, got {motion!r}.")
+        given = sensors if isinstance(sensors, Mapping) else {DEFAULT_SENSOR: sensors}
+        if not given:
+            raise GatingError("A model needs at least one sensor.")
+        bound = {}
+        for name, sensor in given.items():
+            if not isinstance(name, str) or not isinstance(sensor, BaseSensor):
+                raise GatingError(
+                    f"sensors must be a sensor, such as Position, or a dict of them by name, got {sensors!r}."
+                )
+            try:
+                bound[name] = fitted(sensor, motion)
+            except GatingError as error:
+                raise GatingError(f"Sensor {name!r}: {error}") from error.__cause__
+        assign(self, motion=motion, sensors=MappingProxyType(bound))
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        """The name of each state, in order."""
+        names: tuple[str, ...] = self.motion._state_names()
+        return names
+
+    def _index(self, sensor: str | None) -> int:
+        """A sensor's place among the sensors. ``None`` stands for the only one."""
+        names = list(self.sensors)
+        if sensor is None and len(names) == 1:
+            return 0
+        if sensor not in names:
+            problem = "Say which sensor measured this" if sensor is None else f"There is no sensor {sensor!r}"
+            raise GatingError(f"{problem}: the model has {', '.join(map(repr, names))}.")
+        return names.index(sensor)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.motion, dict(self.sensors))
+
+    def __repr__(self) -> str:
+        return f"Model({self.motion!r}, {dict(self.sensors)!r})"

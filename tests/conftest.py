@@ -1,0 +1,16 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data files."""
+    if not os.environ.get("GATING_DATA"):
+        pytest.skip("GATING_DATA is not set; see docs/data.md for the public files that it should hold")
+    return Path(os.environ["GATING_DATA"]).resolve()

@@ -1,0 +1,6 @@
+"""Is the filter honest? Tests on the innovation log, which know nothing of filters."""
+
+from gating.consistency.checking import check
+from gating.consistency.verdict import Verdict
+
+__all__ = ["Verdict", "check"]

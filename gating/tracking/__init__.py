@@ -1,0 +1,5 @@
+"""Many targets: birth, association, confirmation and deletion."""
+
+from gating.tracking.tracker import Tracker
+
+__all__ = ["Tracker"]

@@ -1,0 +1,41 @@
+"""Start tracks from detections."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gating._kernels import tracks as kernels
+from gating._validation import Bools, Floats
+from gating.gaussian import Gaussian
+from gating.models.engine import Engine
+from gating.models.sensors import Sensor
+
+
+def newborn(engine: Engine, birth: Gaussian, z: Floats, sensor: int) -> tuple[Floats, Floats, Bools]:
+    """The means and roots of new tracks, and which detections could start one."""
+    x, L = np.tile(birth.mean, (len(z), 1)), np.tile(birth._root, (len(z), 1, 1))
+    variances = np.where(birth.cov.diagonal() > 0, birth.cov.diagonal(), 1.0)
+    model = list(engine.model.sensors.values())[sensor]
+    if isinstance(model, Sensor):
+        x = np.array([_explain(model, birth.mean, np.sqrt(variances), detection) for detection in z])
+    kernels.initiate(engine.core, x, L, variances, sensor, z)
+    started = np.isfinite(x).all(axis=1) & np.isfinite(L).all(axis=(1, 2))
+    return x[started], L[started], started
+
+
+def _explain(sensor: Sensor, mean: Floats, std: Floats, z: Floats) -> Floats:
+    """A state near the birth mean at which a user's h gives z, so that h is linearised in the right place."""
+    from scipy.optimize import least_squares
+
+    noise = np.sqrt(np.where(sensor.cov.diagonal() > 0, sensor.cov.diagonal(), 1.0))
+
+    def misfit(offset: Floats) -> Any:
+        residual = z - np.ravel(sensor.h(mean + std * offset))
+        for axis in sensor.angles:
+            residual[axis] = np.angle(np.exp(1j * residual[axis]))
+        return np.append(residual / noise, 1e-6 * offset)
+
+    # The search starts a little off the mean, which is often the one place where h has no slope.
+    return np.asarray(mean + std * least_squares(misfit, np.full(len(mean), 0.1)).x)

@@ -1,0 +1,90 @@
+"""The table of live tracks, and the rules by which they are confirmed and deleted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gating._validation import Bools, Floats, Ints
+
+
+@dataclass(eq=False)
+class Tracks:
+    """One row for each live track. Times are seconds since the first scan."""
+
+    x: Floats
+    L: Floats
+    t: Floats
+    """When x and L hold."""
+    serial: Ints
+    """Given at birth."""
+    id: Ints
+    """Given at confirmation; −1 until then."""
+    born: Floats
+    last_hit: Floats
+    hits: Ints
+    scans: Ints
+    misses: Ints
+    """In a row."""
+
+    @classmethod
+    def newborn(cls, x: Floats, L: Floats, t: float, first_serial: int) -> Tracks:
+        def full(value: Any) -> Any:
+            return np.full(len(x), value)
+
+        return cls(
+            x,
+            L,
+            full(t),
+            first_serial + np.arange(len(x)),
+            full(-1),
+            full(t),
+            full(t),
+            full(1),
+            full(1),
+            full(0),
+        )
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, index: Any) -> Tracks:
+        return Tracks(*(column[index] for column in vars(self).values()))
+
+    def __add__(self, other: Tracks) -> Tracks:
+        return Tracks(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
+
+@dataclass(frozen=True)
+class Life:
+    """A limit in seconds, where one is given, replaces the matching count of scans."""
+
+    hits: int
+    scans: int
+    max_misses: int
+    confirm_within: float | None
+    max_coast: float | None
+
+    def expired(self, tracks: Tracks, t: float) -> Bools:
+        """Tracks that have run out of seconds before a scan at ``t``."""
+        over = np.zeros(len(tracks), bool)
+        if self.max_coast is not None:
+            over |= t - tracks.last_hit > self.max_coast
+        if self.confirm_within is not None:
+            over |= (tracks.id < 0) & (t - tracks.born > self.confirm_within)
+        return over
+
+    def failed(self, tracks: Tracks) -> Bools:
+        """Tracks that have run out of scans."""
+        over = np.zeros(len(tracks), bool)
+        if self.max_coast is None:
+            over |= tracks.misses >= self.max_misses
+        if self.max_coast is None and self.confirm_within is None:
+            over |= (tracks.id < 0) & (tracks.scans - tracks.hits > self.scans - self.hits)
+        return over
+
+    def confirmed(self, tracks: Tracks) -> Bools:
+        """Tentative tracks that have earned an ID."""
+        return (tracks.id < 0) & (tracks.hits >= self.hits)

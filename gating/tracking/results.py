@@ -1,0 +1,150 @@
+"""What a tracker reports: one scan, and a whole run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gating._display import Printable, counted, table
+from gating._time import stamp
+from gating._validation import Bools, Floats, Ints, frozen
+from gating.innovations import Innovations, Source
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scan(Printable):
+    """The confirmed tracks after one scan.
+
+    Attributes
+    ----------
+    t : float or datetime64
+    track : ndarray
+        Their IDs.
+    detection : ndarray
+        The index in the scan of each one's detection, or −1 where it coasted.
+    nis : ndarray
+        That detection's NIS, or NaN.
+    x, P : ndarray
+        Their means, (K, n), and covariances, (K, n, n).
+    """
+
+    t: Any
+    track: Ints
+    detection: Ints
+    nis: Floats
+    x: Floats
+    P: Floats
+
+    def __str__(self) -> str:
+        title = f"Scan at {stamp(self.t)}: {counted(len(self.track), 'confirmed track')}"
+        states = (", ".join(f"{value:.5g}" for value in x) for x in self.x[:20])
+        rows = zip(self.track, self.detection, states, strict=False)
+        return f"{title}\n{table(('track', 'detection', 'state'), rows)}" if len(self.track) else title
+
+
+@dataclass(frozen=True, eq=False)
+class LogRows:
+    """One scan's part of the innovation log. A row with no detection near it is NaN."""
+
+    track: Ints
+    nis: Floats
+    accepted: Bools
+    residual: Floats
+    S: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """What the history keeps of a scan."""
+
+    t: Any
+    number: int
+    sensor: int
+    track: Ints
+    serial: Ints
+    detection: Ints
+    nis: Floats
+    x: Floats
+    owners: Ints
+    """The serial of each detection's track, confirmed or not."""
+    log: LogRows
+
+
+def _joined(parts: Sequence[Any], name: str, empty: Any) -> Any:
+    return np.concatenate([empty, *(getattr(part, name) for part in parts)])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tracking(Printable):
+    """Everything that a tracker did over a run of scans."""
+
+    _records: tuple[Record, ...]
+    _state_names: tuple[str, ...]
+    _sources: tuple[Source, ...]
+
+    def _by_scan(self, name: str, counts: list[int], kind: type) -> Any:
+        return np.repeat(np.array([getattr(r, name) for r in self._records] or np.empty(0, kind)), counts)
+
+    @cached_property
+    def innovations(self) -> Innovations:
+        """The log of tracks from the scan after their confirmation, which is itself a selection."""
+        logs, m = [r.log for r in self._records], max(len(source.components) for source in self._sources)
+        counts = [len(log.track) for log in logs]
+        residual, nis = _joined(logs, "residual", np.empty((0, m))), _joined(logs, "nis", np.empty(0))
+        return Innovations(
+            t=self._by_scan("t", counts, float),
+            nis=nis,
+            dof=(~np.isnan(residual)).sum(axis=1),
+            accepted=_joined(logs, "accepted", np.empty(0, bool)),
+            residual=residual,
+            S=_joined(logs, "S", np.empty((0, m, m))),
+            track=_joined(logs, "track", np.empty(0, np.int64)),
+            _codes=self._by_scan("sensor", counts, int),
+            _sources=self._sources,
+        )
+
+    @cached_property
+    def assignments(self) -> list[Ints]:
+        """For each scan, the track of each detection: −1 if its track was never confirmed."""
+        none = np.empty(0, np.int64)
+        serials, first = np.unique(_joined(self._records, "serial", none), return_index=True)
+        ids = np.append(_joined(self._records, "track", none)[first], -1)
+        serials = np.append(serials, np.iinfo(np.int64).max)
+        places = (np.searchsorted(serials, record.owners) for record in self._records)
+        return [
+            frozen(np.where(serials[place] == record.owners, ids[place], -1))
+            for place, record in zip(places, self._records, strict=True)
+        ]
+
+    def to_frame(self, *, coasting: bool = True) -> pd.DataFrame:
+        """Return one row for each confirmed track and scan.
+
+        The columns are ``t``, ``scan``, ``track``, ``detection`` (the index in the scan, −1 when
+        coasting), ``nis`` and the state by name. ``coasting=False`` keeps only rows with a detection.
+        """
+        import pandas as pd
+
+        records, none = self._records, np.empty(0, np.int64)
+        counts = [len(record.track) for record in records]
+        columns = {"t": self._by_scan("t", counts, float), "scan": self._by_scan("number", counts, int)}
+        columns |= {name: _joined(records, name, none) for name in ("track", "detection")}
+        columns["nis"] = _joined(records, "nis", np.empty(0))
+        states = _joined(records, "x", np.empty((0, len(self._state_names))))
+        columns |= dict(zip(self._state_names, states.T, strict=True))
+        keep = slice(None) if coasting else columns["detection"] >= 0
+        return pd.DataFrame({name: column[keep] for name, column in columns.items()})
+
+    def __str__(self) -> str:
+        owners = np.concatenate([np.empty(0, np.int64), *self.assignments])
+        return (
+            f"Tracking: {counted(len(self._records), 'scan')}, "
+            f"{counted(len(np.unique(owners[owners >= 0])), 'confirmed track')}, "
+            f"holding {(owners >= 0).sum():,} of {counted(len(owners), 'detection')}"
+        )

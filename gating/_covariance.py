@@ -81,7 +81,7 @@ def root(cov: Floats, name: str, *, singular: bool = False) -> Floats:
         worst = values[..., 0] == values[..., 0].min()
         _refuse(worst, name, "it is singular (some combination of components has no variance)")
     half = std[..., :, None] * vectors * np.sqrt(np.where(values > _NULL, values, 0))[..., None, :]
-    lower = np.linalg.qr(half.mT, mode="r").mT
+    lower = np.asarray(np.linalg.qr(half.mT, mode="r")).mT
     signs = np.where(np.diagonal(lower, axis1=-2, axis2=-1) < 0, -1.0, 1.0)
     return np.ascontiguousarray(lower * signs[..., None, :])
 

@@ -19,31 +19,41 @@ _SECOND = np.timedelta64(1, "s")
 
 def times(value: Any, name: str = "t", count: int | None = None) -> Times:
     """Return a new 1-D array of stamps. Integers and datetimes keep every digit."""
-    array = np.asarray(value)
+    try:
+        array: Any = np.asarray(value)
+    except ValueError:
+        raise GatingError(f"{name} must be a flat list of times, but some entries are lists.") from None
     if array.size != max(array.shape, default=1) and array.size:
         raise GatingError(f"{name} must be a list of times, but has shape {array.shape}.")
     array = array.reshape(-1)
     if count is not None and len(array) != count:
         raise GatingError(f"{name} has {len(array):,} times for {count:,} rows. Give one time for each row.")
     if array.dtype == object and len(array) and isinstance(array[0], datetime.date | datetime.timedelta):
-        import pandas as pd
-
-        if isinstance(array[0], datetime.timedelta):
-            array = pd.to_timedelta(array).to_numpy()
-        else:
-            array = pd.to_datetime(array, utc=True).tz_localize(None).to_numpy()
+        array = _from_objects(array, name)
     if array.dtype.kind == "m":
         array = array / _SECOND
     if array.dtype.kind == "M":
         if np.isnat(array).any():
             raise GatingError(f"{name} has no time in row {np.argmax(np.isnat(array))}. Drop that row.")
         coarse = np.datetime_data(array.dtype)[0] in "YMWD"
-        return array.astype("datetime64[s]") if coarse else array.copy()
+        return np.array(array, dtype="datetime64[s]" if coarse else None)
     if array.dtype.kind in "iu":
-        return array.astype(np.int64)
+        return np.array(array, dtype=np.int64)
     if array.dtype.kind in "US":
         raise GatingError(f"{name} holds text, such as {str(array[0])!r}. Give seconds or datetimes.")
     return floats(array, name).copy()
+
+
+def _from_objects(array: Times, name: str) -> Times:
+    """Python's dates or timedeltas as numpy's."""
+    import pandas as pd
+
+    try:
+        if isinstance(array[0], datetime.timedelta):
+            return np.asarray(pd.to_timedelta(array))
+        return np.asarray(pd.to_datetime(array, utc=True).tz_localize(None))
+    except (TypeError, ValueError) as error:
+        raise GatingError(f"{name} must be times of one kind throughout ({error}).") from None
 
 
 def is_date(t: Times) -> bool:

@@ -33,7 +33,7 @@ def floats(value: ArrayLike, name: str, *, missing: bool = False) -> Floats:
     """Return finite floats, which may be the caller's own array. With ``missing``, NaN is allowed."""
     try:
         if isinstance(value, np.ma.MaskedArray):
-            value = value.astype(float).filled(np.nan)
+            value = np.ma.filled(value.astype(float), np.nan)
         if np.iscomplexobj(value):
             raise TypeError("complex values")
         array = np.asarray(value, dtype=np.float64)

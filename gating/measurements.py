@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from gating import _covariance, _time
 from gating._display import Printable, counted, plain
 from gating._time import Times
-from gating._validation import Floats, Ints, assign, frozen, rows
+from gating._validation import Floats, Ints, assign, floats, frozen, rows
 from gating.errors import GatingError
 
 
@@ -81,12 +81,18 @@ def _stream(name: str, pair: Any, cov: Any, args: Any, lines: Any) -> Stream:
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise GatingError(f"Sensor {name!r} must be given as a pair (t, z), got {type(pair).__name__}.")
     t = _time.times(pair[0], f"t of sensor {name!r}")
-    one_row = len(t) == 1 and np.ndim(pair[1]) == 1
-    z = rows([pair[1]] if one_row else pair[1], f"z of sensor {name!r}", missing=True).copy()
+    z = floats(pair[1], f"z of sensor {name!r}", missing=True)
+    z = rows(z[None] if len(t) == 1 and z.ndim == 1 else z, f"z of sensor {name!r}", missing=True).copy()
     for label, value in (("z", z), ("args", args), ("lines", lines)):
-        if value is not None and len(value) != len(t):
+        if value is None:
+            continue
+        if not isinstance(value, Sized):
+            raise GatingError(f"{label} of sensor {name!r} must be a list, with one entry for each row.")
+        if len(value) != len(t):
             raise GatingError(f"Sensor {name!r} has {len(t):,} times, but {label} has {len(value):,} rows.")
     if cov is not None:
         cov = frozen(np.array(_covariance.expand_rows(cov, f"cov of sensor {name!r}", *z.shape, by_row=True)))
     numbers = None if lines is None else frozen(np.array(lines, dtype=np.int64))
-    return Stream(frozen(t), frozen(z), cov, None if args is None else list(args), numbers)
+    if args is not None:
+        args = [frozen(arg.copy()) if isinstance(arg, np.ndarray) else arg for arg in args]
+    return Stream(frozen(t), frozen(z), cov, args, numbers)

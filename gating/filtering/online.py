@@ -143,7 +143,12 @@ class Filter(Printable):
         if (index := self._indices.get(sensor)) is None:
             index = self._indices[sensor] = engine.model._index(sensor)
         width, m = engine.widths[index], engine.m
-        if not (type(z) is np.ndarray and z.shape == (width,) and z.dtype.kind == "f"):
+        if not (
+            type(z) is np.ndarray
+            and z.shape == (width,)
+            and z.dtype.kind == "f"
+            and not any(map(math.isinf, z.tolist()))
+        ):
             z = np.full(width, np.nan) if z is None else vector(z, "z", width, missing=True)
         block = np.empty((m + 2, m))  # S, then the residual, then z
         block[-1, :width] = z

@@ -67,10 +67,10 @@ def _streams(model: Model, z: Any, t: Any) -> dict[int, Stream]:
 def row_noise(cov: Floats, z: Floats, name: str) -> Floats:
     """The root of each row's own R, or NaN where it has none."""
     unstated = np.isnan(np.diagonal(cov, axis1=1, axis2=2))
-    own = ~unstated.all(axis=1)
-    stated = own[:, None] & ~(unstated & np.isnan(z))
+    own = np.asarray(~unstated.all(axis=1, keepdims=True))
+    stated = own & ~(unstated & np.isnan(z))
     roots = _covariance.root(_covariance.masked(cov, stated), name, singular=True)
-    return np.where(own[:, None, None], roots, np.nan)
+    return np.where(own[:, :, None], roots, np.nan)
 
 
 def row_places(sensor: Any, args: Any, name: str) -> Floats | None:
@@ -85,7 +85,7 @@ def row_places(sensor: Any, args: Any, name: str) -> Floats | None:
 def _controls(u: Any, count: int) -> Floats:
     values = floats(u, "u")
     if values.ndim == 0 or (values.ndim == 1 and (len(values) != count or count == 1)):
-        return np.broadcast_to(values, (count, values.size))
+        return np.broadcast_to(values.copy(), (count, values.size))
     values = rows(values, "u")
     if len(values) != count:
         raise GatingError(

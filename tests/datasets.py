@@ -1,0 +1,55 @@
+"""Loaders for the public data files. Each takes the folder that the ``data`` fixture gives."""
+
+import numpy as np
+import pandas as pd
+
+import gating as g
+
+AIS = "ais/SolentAIS_20160112_130211.csv"
+LIDAR_RADAR = "lidar-radar/obj_pose-laser-radar-synthetic-input.txt"
+LIDAR_RADAR_FROM_RANGE_ZERO = "lidar-radar/sample-laser-radar-measurement-data-2.txt"
+EARTH_RADIUS = 6_371_000.0
+
+
+def ship(data, mmsi=235013375):
+    """One ship's datetimes, and its metres east and north of its first fix."""
+    reports = pd.read_csv(data / AIS).query(f"MMSI == {mmsi}")
+    lat, lon = np.radians(reports[["Latitude_degrees", "Longitude_degrees"]].to_numpy()).T
+    z = EARTH_RADIUS * np.column_stack([(lon - lon[0]) * np.cos(lat[0]), lat - lat[0]])
+    return pd.to_datetime(reports["Time"], format="ISO8601").to_numpy(), z
+
+
+def ship_run(data, q=0.1, r=25.0):
+    """That ship filtered with no gate, from a prior at its first fix."""
+    t, z = ship(data)
+    model = g.Model(g.ConstantVelocity(2, q), g.Position(cov=r))
+    return g.estimate(model, z[1:], t=t[1:], t0=t[0], prior=g.Gaussian([*z[0], 0, 0], [r, r, 100, 100]))
+
+
+def lidar_radar(data, name=LIDAR_RADAR):
+    """A (sensor, datetime, z, true state) for each line."""
+    records = []
+    for line in (data / name).read_text().splitlines():
+        kind, *cells = line.split()
+        sensor, m = {"L": ("lidar", 2), "R": ("radar", 3)}[kind]
+        values = np.array(cells, float)
+        records.append((sensor, np.datetime64(int(cells[m]), "us"), values[:m], values[m + 1 : m + 5]))
+    return records
+
+
+def lidar_radar_run(records):
+    """Those records filtered with no gate, from a prior at the first, which is a lidar fix."""
+    sensors = {"lidar": g.Position(cov=0.0225), "radar": g.Radar(cov=[0.09, 0.0009, 0.09])}
+    model = g.Model(g.ConstantVelocity(2, 9.0, noise="discrete"), sensors)
+    (_, t0, first, _), *rest = records
+    streams = {
+        name: ([t for s, t, _, _ in rest if s == name], [z for s, _, z, _ in rest if s == name])
+        for name in sensors
+    }
+    prior = g.Gaussian([*first, 0, 0], [1, 1, 1000, 1000])
+    return g.estimate(model, g.Measurements(streams), prior=prior, t0=t0)
+
+
+def nile(data):
+    """The yearly flow at Aswan."""
+    return pd.read_csv(data / "classic/nile.csv")["volume"].to_numpy(float)

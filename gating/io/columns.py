@@ -21,7 +21,7 @@ from gating.measurements import Measurements
 from gating.models import Model
 
 _TIME = ("t", "timestamp", "datetime", "date_time", "basedatetime", "millis", "time", "date", "seconds")
-_USUAL = {
+_USUAL: dict[str, list[tuple[str, ...]]] = {
     "position": [("x", "y", "z"), ("px", "py", "pz"), ("east", "north", "up"), ("easting", "northing")],
     "velocity": [("vx", "vy", "vz")],
     "range-bearing": [("range", "bearing")],
@@ -89,12 +89,12 @@ class Recording:
             sensor: pd.Series(own.rows).groupby(codes[own.rows]).indices
             for sensor, own in self.readings.items()
         }
-        for code, name in enumerate(np.asarray(names).tolist()):
+        for code in range(len(names)):
             own = {
                 s: self.readings[s].take(np.asarray(rows[code])) for s, rows in groups.items() if code in rows
             }
             if own:
-                yield self._series(name, own)
+                yield self._series(str(names[code]), own)
 
     def _series(self, name: str | None, readings: dict[str, Readings]) -> Series:
         fixes = np.concatenate([np.empty((0, 2)), *(own.z for own in readings.values() if own.geodetic)])

@@ -1,0 +1,144 @@
+"""``gating filter``."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+from typer import Option
+
+from gating._display import counted, number, table
+from gating.cli import options
+from gating.cli.terminal import announce_compilation, reporting_errors, say, say_json, say_notes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gating.cli.job import Job
+    from gating.consistency import Verdict
+    from gating.io.columns import Series
+
+
+class _Result(NamedTuple):
+    series: Series
+    log_likelihood: float
+    verdict: Verdict
+    notes: tuple[str, ...]
+    frame: pd.DataFrame | None
+
+
+def filter_file(
+    data: options.Data,
+    model: options.ModelPath = None,
+    motion: options.Motion = None,
+    q: options.Q = None,
+    std: options.Std = None,
+    columns: options.Columns = None,
+    lat: options.Lat = None,
+    lon: options.Lon = None,
+    time: options.Time = None,
+    time_unit: options.TimeUnit = None,
+    date_order: options.DateOrder = None,
+    gate: options.Gate = None,
+    by: Annotated[
+        str | None, Option("--by", metavar="COLUMN", help="Filter each ship or vehicle on its own.")
+    ] = None,
+    smooth: Annotated[bool, Option("--smooth", help="Write smoothed estimates to --out.")] = False,
+    out: options.Out = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Filter a table of measurements, and judge whether the filter is consistent.
+
+    For a file with columns t, x and y: gating filter DATA.csv --q 0.5 --std 2
+    """
+    from gating.cli.job import ModelFlags, prepare
+
+    with reporting_errors():
+        flags = ModelFlags(model, motion, q, std, columns, lat, lon)
+        reading = {"time": time, "time_unit": time_unit, "date_order": date_order, "by": by}
+        job = prepare(data, flags, {"data": reading, "gate": {"probability": gate}}, out, force)
+        column = job.spec.data.by
+        group = None if column is None else job.recording.table.name(column)
+        parts = [job.recording.whole()] if column is None else list(job.recording.split(column))
+        announce_compilation()
+        results = [_filter(job, series, group, smooth) for series in parts]
+        if job.out:
+            import pandas as pd
+
+            job.out.write_csv(pd.concat([result.frame for result in results], ignore_index=True))
+    notes = job.recording.notes
+    if smooth and out is None:
+        notes += ("--smooth changes only what --out writes, and there is no --out.",)
+    if as_json:
+        _print_json(job, group, results, notes)
+    else:
+        _print_text(job, group, results, notes)
+
+
+def _filter(job: Job, series: Series, group: str | None, smoothed: bool) -> _Result:
+    from gating.cli.job import with_degrees
+    from gating.consistency import check
+    from gating.filtering import estimate, smooth
+    from gating.io.documents import within
+
+    with within(f"{series.table.path}" + ("" if group is None else f", {group} {series.name}")):
+        run = estimate(job.model, series.measurements(), prior=job.prior, gate=job.gate)
+        frame = None
+        if job.out:
+            frame = with_degrees((smooth(run) if smoothed else run).to_frame(), series, job.model)
+            if group is not None:
+                frame.insert(0, f"{group}_group" if group in frame else group, series.name)
+        return _Result(series, run.log_likelihood, check(run), (*series.notes, *run.notes), frame)
+
+
+def _print_json(job: Job, group: str | None, results: list[_Result], notes: tuple[str, ...]) -> None:
+    import math
+
+    from gating.cli.job import origin_of
+
+    runs = [
+        {
+            "group": result.series.name,
+            "rows": len(result.series),
+            "origin": origin_of(result.series),
+            "log_likelihood": result.log_likelihood if math.isfinite(result.log_likelihood) else None,
+            "verdict": result.verdict.to_dict(),
+            "notes": result.notes,
+        }
+        for result in results
+    ]
+    say_json({"rows": len(job.recording.table), "by": group, "runs": runs, "notes": notes})
+
+
+def _print_text(job: Job, group: str | None, results: list[_Result], notes: tuple[str, ...]) -> None:
+    say(job.heading())
+    if group is None:
+        (result,) = results
+        say_notes([*notes, *result.notes])
+        say(f"Log-likelihood {result.log_likelihood:.4f}\n\n{result.verdict}")
+    else:
+        say_notes([*notes, *(f"{group} {own.series.name}: {note}" for own in results for note in own.notes)])
+        say(
+            "\n"
+            + table([group, "rows", "mean NIS", "rejected", "verdict", "first finding"], map(_row, results))
+        )
+        statuses = [result.verdict.status for result in results]
+        tally = (f"{statuses.count(s)} {s}" for s in ("consistent", "inconsistent", "inconclusive"))
+        say(f"\n{counted(len(results), 'run')}: {', '.join(tally)}.")
+    if job.out:
+        say(f"\nWrote {job.out.path}")
+
+
+def _row(result: _Result) -> list[object]:
+    verdict = result.verdict
+    scored = {name: own for name, own in verdict.sensors.items() if own.count}
+    named = len(verdict.sensors) > 1
+    means = [(f"{name} " if named else "") + number(own.mean_nis) for name, own in scored.items()]
+    return [
+        result.series.name,
+        f"{len(result.series):,}",
+        ", ".join(means) or "-",
+        sum(own.rejected for own in verdict.sensors.values()),
+        verdict.status,
+        verdict.findings[0].cause if verdict.findings else "",
+    ]

@@ -1,0 +1,160 @@
+"""Bring a command's table, model file and flags together."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gating._display import counted, plain
+from gating.errors import GatingError
+from gating.gate import Gate
+from gating.gaussian import Gaussian
+from gating.io.columns import Recording, Series, read_recording, usual_columns
+from gating.io.documents import read_document, validate, within
+from gating.io.model_file import ModelFile
+from gating.io.output import Destination, claim
+from gating.io.table import Table, read_table
+from gating.io.text import quoted
+from gating.models import Model
+
+
+@dataclass(frozen=True)
+class ModelFlags:
+    """The flags that give a model and its columns."""
+
+    path: Path | None
+    motion: str | None
+    q: str | None
+    std: str | None
+    columns: str | None
+    lat: str | None
+    lon: str | None
+
+
+@dataclass(frozen=True)
+class Job:
+    """Everything checked and read, before any filtering."""
+
+    spec: ModelFile
+    model: Model
+    prior: Gaussian | None
+    gate: Gate | None
+    recording: Recording
+    out: Destination | None
+
+    def heading(self) -> str:
+        """What was read, so that a wrongly guessed column is seen."""
+        rows = counted(len(self.recording.table), "row")
+        return "\n  ".join([f"Read {rows}.", *map(plain, self.recording.sources)])
+
+
+def prepare(
+    data: Path, flags: ModelFlags, overrides: Mapping[str, Mapping[str, Any]], out: Path | None, force: bool
+) -> Job:
+    """Read the inputs. ``overrides`` holds flags by section and key of the model file, which they beat."""
+    inputs = [data] if flags.path is None else [data, flags.path]
+    destination = None if out is None else claim(out, force=force, inputs=inputs)
+    columns = _columns(flags)
+    if flags.path is None:
+        noise = _noise(flags)
+        table = read_table(data)
+        sections = _from_flags(table, flags, columns, *noise)
+    else:
+        sections = _from_file(flags.path, flags, columns)
+        table = read_table(data, decimal=sections.get("data", {}).get("decimal"))
+    for section, values in overrides.items():
+        if given := {key: value for key, value in values.items() if value is not None}:
+            sections[section] = sections.get(section, {}) | given
+            if "birth_speed" in given:
+                sections[section].pop("birth", None)
+    try:
+        spec = validate(sections, ModelFile)
+    except GatingError as error:  # The file passed alone, so the fault is in a flag.
+        key, _, rest = str(error).partition(" ")
+        flag = "gate" if key == "gate.probability" else key.split(".")[-1].replace("_", "-")
+        raise GatingError(f"--{flag} {rest}") from None
+    with within(flags.path) if flags.path else nullcontext():
+        model = spec.build_model()
+        prior = spec.build_prior(model)
+    return Job(spec, model, prior, spec.build_gate(), read_recording(table, spec, model), destination)
+
+
+def with_degrees(frame: pd.DataFrame, series: Series, model: Model) -> pd.DataFrame:
+    """Add the latitude and longitude of the estimates, if the input had them."""
+    if series.plane is None or len(model.state_names) < 2:
+        return frame
+    fixes = series.plane.to_degrees(frame[list(model.state_names[:2])].to_numpy(float))
+    return frame.assign(latitude=fixes[:, 0], longitude=fixes[:, 1])
+
+
+def origin_of(series: Series) -> list[float] | None:
+    """The latitude and longitude at which x and y are zero."""
+    return None if series.plane is None else [series.plane.latitude, series.plane.longitude]
+
+
+def _columns(flags: ModelFlags) -> dict[str, Any]:
+    if (flags.lat is None) != (flags.lon is None):
+        raise GatingError("give --lat and --lon together.")
+    if flags.lat is not None and flags.columns is not None:
+        raise GatingError("give --columns, or --lat and --lon, but not both.")
+    if flags.lat is not None:
+        return {"latitude": flags.lat, "longitude": flags.lon}
+    return {} if flags.columns is None else {"columns": [name.strip() for name in flags.columns.split(",")]}
+
+
+def _noise(flags: ModelFlags) -> tuple[list[float], list[float]]:
+    if flags.q is None or flags.std is None:
+        raise GatingError(
+            "there is no default noise. Give --q (process noise) and --std (measurement noise), or --model."
+        )
+    return _numbers("--q", flags.q), _numbers("--std", flags.std)
+
+
+def _numbers(flag: str, text: str) -> list[float]:
+    try:
+        values = [float(part) for part in text.split(",")]
+    except ValueError:
+        values = [math.nan]
+    if not all(0 <= value < 1e150 for value in values):
+        raise GatingError(
+            f"{flag} should be a number, or one for each axis, none negative; not {quoted(text)}."
+        )
+    return values
+
+
+def _from_flags(
+    table: Table, flags: ModelFlags, columns: dict[str, Any], q: list[float], std: list[float]
+) -> dict[str, Any]:
+    columns = columns or usual_columns(table, "position")
+    if not columns:
+        raise GatingError(
+            f"{table.path}: which columns are measured? Give --columns, or --lat and --lon. "
+            + table.describe_columns()
+        )
+    ndim = len(columns["columns"]) if "columns" in columns else 2
+    for flag, values in (("--q", q), ("--std", std)):
+        if len(values) not in (1, ndim):
+            raise GatingError(f"{flag} has {len(values)} values for {counted(ndim, 'measured column')}.")
+    kind = str(flags.motion or "constant-velocity")
+    return {
+        "motion": {"type": kind, "ndim": ndim, "q": q if len(q) > 1 else q[0]},
+        "sensors": {"sensor": {"type": "position", "std": std if len(std) > 1 else std[0], **columns}},
+    }
+
+
+def _from_file(path: Path, flags: ModelFlags, columns: dict[str, Any]) -> dict[str, Any]:
+    if any(flag is not None for flag in (flags.motion, flags.q, flags.std)):
+        raise GatingError("give the model in --model, or in --motion, --q and --std, but not in both.")
+    sections = read_document(path, ModelFile).model_dump(exclude_unset=True)
+    if columns:
+        sensor, *others = sections["sensors"].values()
+        if others or ("latitude" in columns and sensor["type"] != "position"):
+            raise GatingError(f"{path}: for this model, give the columns under [sensors.NAME], not in flags.")
+        sensor.update({"columns": None, "latitude": None, "longitude": None} | columns)
+    return sections

@@ -1,0 +1,56 @@
+"""What the commands print, and how they end on bad input."""
+
+from __future__ import annotations
+
+import json
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+from gating._display import paragraph, plain
+from gating.errors import GatingError, GatingWarning
+
+BAD_INPUT = 2
+
+
+def say(text: object = "", *, err: bool = False) -> None:
+    """Print lines as they are: no markup, no escape codes, and no failure on a narrow encoding."""
+    stream = sys.stderr if err else sys.stdout
+    encoding = stream.encoding or "utf-8"
+    safe = "\n".join(map(plain, str(text).split("\n")))
+    print(safe.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def say_notes(notes: Iterable[str]) -> None:
+    """Print what was assumed or passed over."""
+    for note in notes:
+        say(paragraph(note, "Note: "))
+
+
+def say_json(result: Mapping[str, Any]) -> None:
+    """Print strict JSON."""
+    say(json.dumps({"format": 1, **result}, indent=2, allow_nan=False))
+
+
+def announce_compilation() -> None:
+    """Explain the wait on a first run."""
+    from gating import _kernels
+
+    if _kernels.is_cold():
+        say("Compiling the filter. This happens once only, and takes about 20 s.", err=True)
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Turn bad input into a message and exit code 2. Warnings are printed as notes instead."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", GatingWarning)
+            yield
+    except GatingError as error:
+        say(f"Error: {plain(error)}", err=True)
+        raise typer.Exit(BAD_INPUT) from None

@@ -1,0 +1,168 @@
+"""``gating track``."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from gating.cli import options
+from gating.cli.terminal import announce_compilation, reporting_errors, say, say_json, say_notes
+from gating.errors import GatingError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import NDArray
+
+    from gating.cli.job import Job
+    from gating.io.columns import Readings, Series
+
+    Scan = tuple[Any, NDArray[Any]]
+
+
+def track_file(
+    data: options.Data,
+    model: options.ModelPath = None,
+    motion: options.Motion = None,
+    q: options.Q = None,
+    std: options.Std = None,
+    columns: options.Columns = None,
+    lat: options.Lat = None,
+    lon: options.Lon = None,
+    time: options.Time = None,
+    time_unit: options.TimeUnit = None,
+    date_order: options.DateOrder = None,
+    gate: options.Gate = None,
+    birth_speed: Annotated[
+        float | None,
+        Option(
+            "--birth-speed", metavar="V", help="Standard deviation of a new track's velocity on each axis."
+        ),
+    ] = None,
+    confirm_within: Annotated[
+        float | None,
+        Option(
+            "--confirm-within",
+            metavar="SECONDS",
+            help="Confirm on 3 detections in this time, not in 5 scans.",
+        ),
+    ] = None,
+    max_coast: Annotated[
+        float | None,
+        Option(
+            "--max-coast", metavar="SECONDS", help="End a track unseen for this time, not after 5 misses."
+        ),
+    ] = None,
+    truth: Annotated[
+        str | None,
+        Option(
+            "--truth",
+            metavar="COLUMN",
+            help="Identities to score the tracks against. The tracker never sees them.",
+        ),
+    ] = None,
+    out: options.Out = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Sort unlabelled detections into tracks. Rows with equal times form a scan.
+
+    For a file with columns t, x and y: gating track DATA.csv --q 0.5 --std 2 --birth-speed 10
+
+    The gate is 0.99 unless given.
+    """
+    import numpy as np
+
+    from gating.cli.identities import score, summary
+    from gating.cli.job import ModelFlags, origin_of, prepare
+    from gating.consistency import check
+    from gating.io.documents import within
+    from gating.tracking import Tracker
+
+    with reporting_errors():
+        overrides: dict[str, dict[str, Any]] = {
+            "data": {"time": time, "time_unit": time_unit, "date_order": date_order},
+            "gate": {"probability": gate},
+            "tracker": {"birth_speed": birth_speed, "confirm_within": confirm_within, "max_coast": max_coast},
+        }
+        job = prepare(data, ModelFlags(model, motion, q, std, columns, lat, lon), overrides, out, force)
+        series = job.recording.whole()
+        found, scans, notes = _scans(job, series)
+        identities = None if truth is None else np.array(series.table.text(truth), object)[found.rows]
+        announce_compilation()
+        tracker = Tracker(
+            job.model, gate=job.gate or 0.99, **job.spec.tracker.arguments(job.model, job.spec.motion)
+        )
+        with within(data):
+            result = tracker.run([(t, found.z[rows]) for t, rows in scans])
+        tracks = np.concatenate(result.assignments)
+        verdict = check(result.innovations)
+        if job.out:
+            frame = _detections(job, series, found, scans, tracks, result.to_frame(coasting=False))
+            job.out.write_csv(frame if identities is None else frame.assign(truth=identities))
+
+    counts, sentence = summary(tracks, len(scans))
+    scored = None if identities is None else score(tracks, identities)
+    if as_json:
+        known = {"rows": len(series.table), "origin": origin_of(series), **counts}
+        say_json({**known, "truth": scored and asdict(scored), "verdict": verdict.to_dict(), "notes": notes})
+        return
+    say(job.heading())
+    say_notes(notes)
+    say(f"\n{sentence}" + (f"\n{scored}" if scored else "") + f"\n\n{verdict}")
+    if job.out:
+        say(f"\nWrote {job.out.path}")
+
+
+def _scans(job: Job, series: Series) -> tuple[Readings, list[Scan], list[str]]:
+    """The detections in time order, each scan's time and indices into them, and notes on what was done."""
+    import numpy as np
+
+    from gating._display import listed
+
+    if len(job.spec.sensors) > 1:
+        raise GatingError(f"track takes one sensor, but the model has {listed([*job.spec.sensors])}.")
+    (found,) = series.readings.values()
+    if found.variances is not None:
+        raise GatingError("track takes one covariance for all detections. Remove std_columns from the model.")
+    notes = [*job.recording.notes, *series.notes]
+    for unused, key in ((job.spec.data.by, "by under [data]"), (job.prior, "[prior]")):
+        if unused is not None:
+            notes.append(f"track does not use {key}.")
+    if (found.t[1:] < found.t[:-1]).any():
+        notes.append("The rows were not in time order, and were sorted.")
+        found = found.take(np.argsort(found.t, kind="stable"))
+    missing = np.isnan(found.z)
+    if (partial := missing.any(axis=1) & ~missing.all(axis=1)).any():
+        lines = series.table.lines[found.rows[partial]].tolist()
+        notes.append(f"Detections with a missing value were left out: line {listed(lines)}.")
+
+    # A row with a time and no values is a scan in which nothing was seen.
+    whole = np.flatnonzero(~missing.any(axis=1))
+    times = np.unique(found.t)
+    found = found.take(whole)
+    scans = np.split(np.arange(len(found.t)), np.searchsorted(found.t, times[1:]))
+    tracker = job.spec.tracker
+    if len(times) > 20 and len(times) > 0.8 * len(missing) and tracker.max_coast is None:
+        notes.append(
+            "Most scans hold one detection. If several targets report in turn, "
+            "give track life in seconds: --confirm-within and --max-coast."
+        )
+    return found, list(zip(times, scans, strict=True)), notes
+
+
+def _detections(
+    job: Job, series: Series, found: Readings, scans: list[Scan], tracks: NDArray[Any], states: pd.DataFrame
+) -> pd.DataFrame:
+    """A row for each detection, with its track's estimate where there is one."""
+    import numpy as np
+    import pandas as pd
+
+    from gating.cli.job import with_degrees
+
+    starts = np.cumsum([0, *(len(rows) for _, rows in scans)])
+    places = starts[states["scan"].to_numpy(int)] + states["detection"].to_numpy(int)
+    estimates = states[["nis", *job.model.state_names]].set_axis(pd.Index(places))
+    frame = pd.DataFrame({"t": found.t, "line": series.table.lines[found.rows], "track": tracks})
+    return with_degrees(frame.join(estimates), series, job.model)

@@ -1,0 +1,77 @@
+"""``gating track``, ``gating demo`` and ``--version``."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gating import _kernels
+from gating.cli.identities import Score, score
+from gating.cli.terminal import announce_compilation
+
+FLAGS = "--q 0.01 --std 1 --birth-speed 10"
+
+
+def test_purity_and_fragmentation():
+    tracks, truth = np.array([0, 0, 0, 0, 1, 1, -1]), np.array(["a", "a", "b", "", "b", "b", "c"])
+    assert score(tracks, truth) == Score(3, 2, 4 / 6, 1.5)
+    assert score(np.array([-1]), np.array(["a"])) == Score(1, 0, None, None)
+
+
+def test_each_detection_keeps_its_line(cli):
+    rows = [f"{t},{5 * t},{y},{name}" for name, y in (("a", 0), ("b", 500)) for t in range(10)]
+    Path("log.csv").write_text("\n".join(["t,x,y,id", *rows, "4,900,900,", "10,,,"]))
+    result = cli(f"track log.csv {FLAGS} --truth id --out out.csv --json")
+    assert [result[key] for key in ("scans", "detections", "tracks", "tracked")] == [11, 21, 2, 20]
+    assert result["truth"] == {"identities": 2, "identities_tracked": 2, "purity": 1, "fragmentation": 1}
+    out = pd.read_csv("out.csv").set_index("line")
+    assert out.track[22] == -1
+    assert out.loc[21, ["x", "y", "vx"]].tolist() == pytest.approx([45, 500, 5], abs=0.01)
+
+
+def test_reports_in_turn_need_track_life_in_seconds(cli):
+    Path("log.csv").write_text("t,x,y\n" + "".join(f"{i / 8},{1000 * (i % 8)},0\n" for i in range(80)))
+    assert "--max-coast" in cli(f"track log.csv {FLAGS}")
+    assert cli(f"track log.csv {FLAGS} --max-coast 3 --confirm-within 5 --json")["tracks"] == 8
+
+
+def test_a_file_with_no_tracks(cli):
+    Path("log.csv").write_text("t,lat,lon\n0,50,1\n")
+    assert cli(f"track log.csv {FLAGS} --out out.csv --json")["tracks"] == 0
+    assert "--birth-speed" in cli("track log.csv --q 1 --std 1", code=2)
+    assert "--max-coast" in cli(f"track log.csv {FLAGS} --max-coast -1", code=2)
+
+
+def test_the_demo(cli):
+    result = cli("demo --json")
+    assert (result["tracks"], result["verdict"]["status"]) == (3, "consistent")
+    assert result["truth"]["purity"] > 0.98
+    picture = "".join(line for line in cli("demo").splitlines() if line.startswith("|"))
+    assert set(picture) == set("|. ABC")
+
+
+@pytest.mark.parametrize("cold", [True, False])
+def test_compiling_is_announced_on_stderr(monkeypatch, capsys, cold):
+    monkeypatch.setattr(_kernels, "is_cold", lambda: cold)
+    announce_compilation()
+    assert ("Compiling" in capsys.readouterr().err) == cold
+
+
+def test_the_version_needs_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "gating", "--version"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("gating 0.")
+    assert not {"pandas", "numba", "pydantic"} & set(done.stderr.split())
+
+
+def test_ships_are_tracked_without_their_identities(cli, data):
+    lines = (data / "ais/SolentAIS_20160112_130211.csv").read_text().splitlines()
+    Path("ais.csv").write_text("\n".join(lines[:2001]))
+    flags = "--q 0.05 --std 5 --birth-speed 5 --max-coast 60 --confirm-within 60"
+    result = cli(f"track ais.csv {flags} --truth mmsi --json")
+    assert result["tracked"] > 1800
+    assert result["truth"]["purity"] > 0.95
+    assert result["truth"]["fragmentation"] < 2

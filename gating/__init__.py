@@ -51,11 +51,11 @@ if _TYPE_CHECKING:
     from gating.tracking import Tracker as Tracker
 else:
 
-    def __getattr__(name):
+    def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'gating' has no attribute {name!r}")
         value = globals()[name] = getattr(_import_module(f"gating.{_HOMES[name]}"), name)
         return value
 
-    def __dir__():
+    def __dir__() -> list[str]:
         return [*__all__, "__version__"]

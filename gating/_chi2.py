@@ -1,10 +1,8 @@
-"""The χ² law, whole and cut off at a gate. scipy is loaded on first use."""
+"""The χ² law. scipy is loaded on first use."""
 
 from __future__ import annotations
 
 from typing import Any
-
-import numpy as np
 
 
 def cdf(x: Any, dof: Any) -> Any:
@@ -26,9 +24,3 @@ def isf(tail: Any, dof: Any) -> Any:
     from scipy.special import chdtri
 
     return chdtri(dof, tail)
-
-
-def truncated_moment(order: int, limit: Any, dof: Any) -> Any:
-    """E[dᵏ | d ≤ limit] for d ~ χ²ₘ, which is m (m + 2) … (m + 2k − 2) · Fₘ₊₂ₖ / Fₘ."""
-    rising = np.prod([np.add(dof, 2.0 * i) for i in range(order)], axis=0)
-    return rising * cdf(limit, np.add(dof, 2 * order)) / cdf(limit, dof)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import math
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -45,6 +46,21 @@ def number(value: float, digits: int = 3) -> str:
     """Round for reading, with no exponent in the everyday range."""
     rounded = float(f"{value:.{digits}g}")
     return f"{rounded:,.0f}" if 1000 <= abs(rounded) < 1e7 else f"{rounded:g}"
+
+
+def span(interval: tuple[float, float], digits: int = 2) -> str:
+    """``1.8 to 2.3``, with enough digits to tell the ends apart."""
+    low, high = interval
+    if math.isinf(high):
+        return f"{number(low, digits)} or more"
+    while digits < 6 and abs(high - low) < 3 * 10.0 ** (1 - digits) * max(abs(low), abs(high)):
+        digits += 1
+    return f"{number(low, digits)} to {number(high, digits)}"
+
+
+def percent(share: float, digits: int = 2) -> str:
+    """``0.021`` as ``2.1%``."""
+    return f"{number(100 * share, digits)}%"
 
 
 def counted(count: int, noun: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -103,8 +103,3 @@ class Gate:
 def as_gate(gate: Gate | float | None, on_reject: OnReject = "inflate") -> Gate | None:
     """Read any ``gate=`` argument. ``on_reject`` applies to a bare probability."""
     return gate if gate is None or isinstance(gate, Gate) else Gate(gate, on_reject)
-
-
-def coasting(gate: Gate) -> Gate:
-    """The same test, with nothing done about a rejection."""
-    return replace(gate, on_reject="coast", recover_after=None)

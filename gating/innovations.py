@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -32,6 +33,8 @@ class Source:
     """Rejected rows were left out without trace."""
     thinned: bool = False
     """Neighbouring rows are not neighbouring updates."""
+    associated: bool = False
+    """A tracker chose the rows, so a missing one may be a rejection."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -214,6 +217,27 @@ class Innovations(Printable):
 
         header = ("sensor", "accepted", "rejected", "unscored", "mean accepted NIS")
         return f"Innovations: {counted(len(self), 'row')}\n{table(header, map(summary, self.sensors))}"
+
+
+def pooled(logs: Sequence[Innovations]) -> Innovations:
+    """One log from independent runs of the same filter. Each run's rows become tracks of their own."""
+    first = logs[0]
+    if any(
+        [(s.name, s.components, s.gate) for s in log._sources]
+        != [(s.name, s.components, s.gate) for s in first._sources]
+        for log in logs
+    ):
+        raise GatingError("Runs can be pooled only if they have the same sensors and gate.")
+    if len(logs) == 1:
+        return first
+    names = set.intersection(*(set(log._columns()) for log in logs))
+    columns = {name: np.concatenate([getattr(log, name) for log in logs]) for name in names}
+    tracks = [np.zeros(len(log), np.int64) if log.track is None else log.track for log in logs]
+    offsets = np.cumsum([0, *(track.max(initial=-1) + 1 for track in tracks)])
+    columns["track"] = np.concatenate(
+        [track + offset for track, offset in zip(tracks, offsets, strict=False)]
+    )
+    return Innovations(**columns, _sources=first._sources)
 
 
 def _assemble(

@@ -2,93 +2,99 @@
 
 from __future__ import annotations
 
-import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaincinv
 
-from gating import _chi2
-from gating._display import number
-from gating._time import stamp
-from gating._validation import Bools, fraction, real
-from gating.consistency.verdict import Finding, SensorSummary, Status, Verdict
+from gating._display import listed
+from gating._validation import fraction, real
+from gating.consistency.audit import audit
+from gating.consistency.nees import judge_states
+from gating.consistency.verdict import Finding, Verdict, conclude
 from gating.errors import GatingError
-from gating.innovations import Innovations
+from gating.innovations import Innovations, pooled
 
-SKIP = 8
-"""Rows after a rejection that are not scored: the filter is still off balance."""
-LOCKOUT = 10
-FEWEST = 10
+_TRUTH_SHARE = 0.3
 
 
-def _settled(log: Innovations) -> Bools:
-    """Rows that none of their track's last few rejections has touched."""
-    order = np.arange(len(log)) if log.track is None else np.argsort(log.track, kind="stable")
-    upset = (log.rejected if log.track is None else ~log.accepted)[order]
-    last = np.maximum.accumulate(np.where(upset, np.arange(len(log)), -SKIP - 1))
-    settled = np.empty(len(log), bool)
-    settled[order] = np.arange(len(log)) - last > SKIP
-    return settled
+def log_of(subject: Any) -> Innovations:
+    """The log of a run, a filter, a tracker or a list of them, or the log itself."""
+    if isinstance(subject, list | tuple) and subject:
+        return pooled([log_of(item) for item in subject])
+    log = getattr(subject, "innovations", subject)
+    if not isinstance(log, Innovations):
+        raise GatingError(
+            f"Expected a run or an Innovations, got {type(log).__name__}. "
+            "For bare values use Innovations.from_nis(values, dof) or Innovations.from_arrays(residuals, S)."
+        )
+    return log
 
 
-def _level(
-    log: Innovations, alpha: float, share: float, tolerance: float
-) -> tuple[SensorSummary, list[Finding]]:
-    (source,), kept = log._sources, log.accepted & _settled(log)
-    count, rejected = int(kept.sum()), int(log.rejected.sum())
-    if not count:
-        return SensorSummary(0, math.nan, math.nan, (math.nan, math.nan), rejected), []
-    dof, rows = np.unique(log.dof[kept], return_counts=True)
-    limit = np.inf if source.gate is None or source.gate._sigmas else source.gate._limit(dof)
-    first, second = (_chi2.truncated_moment(order, limit, dof) for order in (1, 2))
-    total, variance, mean = rows @ first, rows @ (second - first**2), float(log.nis[kept].mean())
-
-    def bounds(tail: float) -> tuple[float, float]:
-        low, high = gammaincinv(total**2 / variance, [tail / 2, 1 - tail / 2]) * variance / total / count
-        return float(low), float(high)
-
-    summary = SensorSummary(count, mean, float(total / count), bounds(alpha), rejected)
-    low, high = bounds(share)
-    if count < FEWEST or low / tolerance <= mean <= high * tolerance:
-        return summary, []
-    factor, cause = mean / summary.expected, "overconfident" if mean > high else "underconfident"
-    evidence = f"The errors' variance is {number(factor)} times what the filter expects."
-    advice = f"{'Raise' if mean > high else 'Lower'} Q or R."
-    return summary, [Finding(cause, source.name, factor, factor, (mean / high, mean / low), evidence, advice)]
+def _merged(findings: list[Finding]) -> list[Finding]:
+    """Make one finding of a fault that several sensors show: a wrong Q, or an offset between two of them."""
+    kept: list[Finding] = []
+    for finding in sorted(findings, key=lambda finding: -finding._harm):
+        for i, first in enumerate(kept):
+            if first.cause != finding.cause or first.sensor == finding.sensor:
+                continue
+            if finding.cause.startswith("q_"):
+                kept[i] = replace(first, evidence=f"{first.evidence} {finding.sensor} shows the same.")
+                break
+            same = first.component == finding.component and not str(finding.component).isdigit()
+            if finding.cause == "bias" and same and first.size * finding.size < 0:
+                kept[i] = replace(
+                    first,
+                    evidence=f"{first.evidence} {finding.sensor} is off the other way, by {finding.size:+.2f}σ.",
+                    advice="The two sensors disagree, and either may hold the offset. Calibrate one against "
+                    "the other, or add a bias state.",
+                )
+                break
+        else:
+            kept.append(finding)
+    return kept
 
 
-def _lockouts(log: Innovations) -> list[Finding]:
-    scored = log._take(log.dof > 0)
-    edges = np.flatnonzero(np.diff(np.r_[0, scored.rejected, 0])).reshape(-1, 2)
-    lengths = edges[:, 1] - edges[:, 0]
-    if log.track is not None or lengths.max(initial=0) < LOCKOUT:
-        return []
-    length, start = int(lengths.max()), scored.t[edges[lengths.argmax(), 0]]
-    evidence = f"The gate rejected {length:,} rows in a row from t = {stamp(start)}."
-    advice = "Look for a jump or a manoeuvre there, or let the gate recover with recover_after."
-    return [Finding("lockout", log.sensors[0], None, length, (length, length), evidence, advice, start=start)]
+def check(log_or_run: Any, *, alpha: float = 0.05, tolerance: float = 1.0, truth: Any = None) -> Verdict:
+    """Judge a filter from its innovations alone.
 
-
-def check(log_or_run: Any, *, alpha: float = 0.05, tolerance: float = 1.0) -> Verdict:
-    """Test each sensor's time-averaged NIS against its χ² bounds, allowing for the gate.
+    Each sensor is tested for the level of its NIS, in total and by component, and for correlation,
+    bias, outliers, lock-outs and drift. The tests allow for the gate and for what the log holds.
 
     Parameters
     ----------
-    log_or_run : Innovations, or anything with ``.innovations``
+    log_or_run : Innovations, or anything with ``.innovations``, or a list of them
+        A list is taken as independent runs of one filter.
     alpha : float
-        The chance of a false alarm, over all sensors.
+        The chance of any finding when the filter is right, over all tests and sensors. A real
+        lock-out is reported even then.
     tolerance : float
-        Accept a covariance that is wrong by no more than this factor.
+        Accept errors within this factor on a variance, such as 1.2. A long log otherwise shows
+        errors that are too small to matter.
+    truth : array_like of shape (N, n), or a list of them, optional
+        The true states of each run. Adds a test of NEES across the runs.
+
+    Returns
+    -------
+    Verdict
     """
-    log = getattr(log_or_run, "innovations", log_or_run)
-    if not isinstance(log, Innovations):
-        raise GatingError(f"check takes a run or an Innovations, got {type(log).__name__}.")
+    log = log_of(log_or_run)
     alpha, tolerance = fraction(alpha, "alpha"), real(tolerance, "tolerance", least=1)
-    findings, sensors = [], {}
-    for name in log.sensors:
-        sensors[name], level = _level(log[name], alpha, alpha / len(log.sensors), tolerance)
-        findings += _lockouts(log[name]) + level
-    enough = any(summary.count >= FEWEST for summary in sensors.values())
-    status: Status = "inconsistent" if findings else "consistent" if enough else "inconclusive"
-    return Verdict(status, tuple(findings), sensors, (), alpha, tolerance)
+    active = max(len(np.flatnonzero(np.bincount(log._codes[log.dof > 0]))), 1)
+    budget = alpha * (1 if truth is None else 1 - _TRUTH_SHARE) / active
+    audits = {name: audit(log[name], budget, alpha, tolerance) for name in log.sensors}
+    findings = [finding for result in audits.values() for finding in result.findings]
+    sources: dict[str, list[str]] = {}
+    for name, result in audits.items():
+        for note in result.notes:
+            sources.setdefault(note, []).append(name)
+    notes = [note if len(audits) == 1 else f"{listed(names)}: {note}" for note, names in sources.items()]
+    nees = None
+    if truth is not None:
+        many = isinstance(log_or_run, list | tuple)
+        runs, truths = (log_or_run, truth) if many else ([log_or_run], [truth])
+        nees, finding = judge_states(runs, truths, alpha * _TRUTH_SHARE, alpha, tolerance)
+        if finding is not None and not findings:
+            findings.append(finding)
+    sensors = {name: result.summary for name, result in audits.items()}
+    return conclude(_merged(findings), sensors, notes, alpha, tolerance, nees=nees)

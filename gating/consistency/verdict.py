@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal
 
 import numpy as np
 
-from gating._display import Printable, counted, number, paragraph, table
+from gating._display import Printable, counted, listed, number, paragraph, percent, span, table
 from gating._time import stamp
+from gating._validation import Floats
 
 Status = Literal["consistent", "inconsistent", "inconclusive"]
 FORMAT = 1
-_SHOWN = 5
+_SHOWN = 4
+_BLIND = 3.0
+"""A sensor whose log could hide an error of this factor has not been checked."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,7 +31,8 @@ class Finding(Printable):
         ``underconfident``, ``correlated``, ``bias``, ``outliers``, ``lockout`` or ``drift``.
     sensor : str or None
     factor : float or None
-        What to multiply the covariance by, where that is the fix.
+        What to multiply the covariance by, where that is the fix. From `check` it is the factor on S;
+        Q or R alone must move at least as far.
     size : float
         How large the fault is: the factor if there is one, otherwise in the units that `evidence` states.
     interval : (float, float)
@@ -50,6 +54,8 @@ class Finding(Printable):
     advice: str
     component: str | None = None
     start: Any = None
+    _harm: float = field(default=0.0, compare=False)
+    """Orders findings: roughly the log of how far the filter overstates its accuracy."""
 
     def __str__(self) -> str:
         return paragraph(self._sentence(named=True))
@@ -73,6 +79,8 @@ class SensorSummary:
     bounds : (float, float)
         Where its average falls with probability 1 − alpha.
     rejected : int
+    detectable : float
+        The factor by which S would have had to be too small, to be flagged nine times in ten.
     """
 
     count: int
@@ -80,10 +88,37 @@ class SensorSummary:
     expected: float
     bounds: tuple[float, float]
     rejected: int
+    detectable: float
+
+
+@dataclass(frozen=True, eq=False)
+class NeesSummary:
+    """The normalised estimation error squared, against the truth.
+
+    Attributes
+    ----------
+    runs : int
+    mean : float
+        Over all runs and steps.
+    expected : int
+        The number of states.
+    by_step : ndarray
+        Each step's average across the runs.
+    bounds : (float, float)
+        Where one step's average falls with probability 1 − alpha.
+    """
+
+    runs: int
+    mean: float
+    expected: int
+    by_step: Floats = field(repr=False)
+    bounds: tuple[float, float]
 
 
 def as_json(value: Any) -> Any:
     """The same data in types that strict JSON has. NaN and infinity become None."""
+    if is_dataclass(value):
+        value = {item.name: getattr(value, item.name) for item in fields(value) if item.name[0] != "_"}
     if isinstance(value, Mapping):
         return {key: as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
@@ -109,6 +144,9 @@ class Verdict(Printable):
         What limits or qualifies the verdict.
     alpha : float
         The chance of any finding at all when the filter is right.
+    tolerance : float
+    nees : NeesSummary or None
+        If the truth was given.
     """
 
     status: Status
@@ -117,6 +155,8 @@ class Verdict(Printable):
     notes: tuple[str, ...]
     alpha: float
     tolerance: float
+    nees: NeesSummary | None
+    _headline: str
 
     def __bool__(self) -> bool:
         raise TypeError(
@@ -125,20 +165,84 @@ class Verdict(Printable):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the verdict as data that `json.dumps` can write."""
-        return dict(as_json({"format": FORMAT, **asdict(self)}))
+        return {"format": FORMAT, "summary": self._headline, **as_json(self)}
 
     def __str__(self) -> str:
-        headline = {
-            "consistent": "the filter's errors are as large as it says they are.",
-            "inconsistent": f"{counted(len(self.findings), 'finding')}.",
-            "inconclusive": "there are too few rows to tell.",
-        }[self.status]
-        lines = [paragraph(f"{self.status.upper()}: {headline}")]
+        lines = [paragraph(f"{self.status.upper()}: {self._headline}")]
         for rank, finding in enumerate(self.findings[:_SHOWN], 1):
             lines.append(paragraph(finding._sentence(named=len(self.sensors) > 1), f"{rank}. "))
-        rows = (
-            (name, f"{s.count:,}", f"{s.rejected:,}", number(s.mean_nis), " to ".join(map(number, s.bounds)))
-            for name, s in self.sensors.items()
+        if rest := self.findings[_SHOWN:]:
+            lines.append(paragraph(listed([f"{f.sensor} {f.cause}" for f in rest], 12) + ".", "Also: "))
+        header = (
+            "sensor",
+            "rows tested",
+            "rejected",
+            "mean NIS",
+            f"honest range ({percent(1 - self.alpha, 4)})",
         )
-        lines += ["", table(("sensor", "rows", "rejected", "mean NIS", "expected"), rows)]
+        lines += ["", table(header, (_row(name, summary) for name, summary in self.sensors.items()))]
+        if self.nees is not None:
+            mean, runs = number(self.nees.mean), counted(self.nees.runs, "run")
+            lines.append(f"  Mean NEES over {runs} is {mean}; an honest filter has {self.nees.expected}.")
         return "\n".join([*lines, *(paragraph(note, "Note: ") for note in self.notes)])
+
+
+def _row(name: str, summary: SensorSummary) -> tuple[str, ...]:
+    level = (number(summary.mean_nis), span(summary.bounds, 3)) if summary.count else ("-", "-")
+    return (name, f"{summary.count:,}", f"{summary.rejected:,}", *level)
+
+
+_HEADLINES = {
+    "q_too_small": "the process noise Q is {}too small",
+    "q_too_large": "the process noise Q is {}too large",
+    "r_too_small": "the measurement noise R is {}too small",
+    "r_too_large": "the measurement noise R is {}too large",
+    "overconfident": "the filter is less accurate than it claims",
+    "underconfident": "the filter is more accurate than it claims",
+    "correlated": "the filter's errors follow a pattern that it could have predicted",
+    "bias": "the measurements are biased against the prediction",
+    "outliers": "the measurements hold outliers",
+    "lockout": "the gate locked the filter out of its measurements",
+    "drift": "the size of the errors changes over time",
+}
+
+
+def conclude(
+    findings: Iterable[Finding],
+    sensors: Mapping[str, SensorSummary],
+    notes: Iterable[str],
+    alpha: float,
+    tolerance: float,
+    *,
+    nees: NeesSummary | None = None,
+    hedge: str = "likely ",
+) -> Verdict:
+    """Rank the findings, and say what they, or their absence, amount to."""
+    ranked, remarks = tuple(sorted(findings, key=lambda finding: -finding._harm)), list(notes)
+    seen = {name: s for name, s in sensors.items() if s.detectable / tolerance <= _BLIND}
+    status: Status = "inconsistent" if ranked else "consistent" if seen else "inconclusive"
+    if ranked:
+        first = ranked[0]
+        where = f" ({first.sensor})" if len(sensors) > 1 and first.sensor and first.cause[0] != "q" else ""
+        headline = f"{_HEADLINES[first.cause].format(hedge)}{where}."
+    elif seen:
+        worst = number(max(summary.detectable for summary in seen.values()))
+        headline = (
+            "the filter's errors are as large as it claims, and show no pattern. "
+            f"Errors with {worst} times the claimed variance would have been caught."
+        )
+        if strays := [name for name, s in seen.items() if not s.bounds[0] <= s.mean_nis <= s.bounds[1]]:
+            reason = "the number of tests made" if tolerance == 1 else f"the tolerance of ×{tolerance:g}"
+            remarks.append(
+                f"The mean NIS of {listed(strays)} is outside its range, but passes, given {reason}."
+            )
+    else:
+        most = max(summary.count for summary in sensors.values())
+        headline = (
+            f"only {counted(most, 'row')} could be tested, too few to show even a threefold error in variance. "
+            "Log about 100 measurements or more."
+        )
+    judged = {*seen, *(finding.sensor for finding in ranked)}
+    if status != "inconclusive" and (blind := [name for name in sensors if name not in judged]):
+        remarks.append(f"Too few rows to judge {listed(blind)}.")
+    return Verdict(status, ranked, sensors, tuple(remarks), alpha, tolerance, nees, headline)

@@ -21,7 +21,7 @@ def newborn(engine: Engine, birth: Gaussian, z: Floats, sensor: int) -> tuple[Fl
     if isinstance(model, Sensor):
         x = np.array([_explain(model, birth.mean, np.sqrt(variances), detection) for detection in z])
     kernels.initiate(engine.core, x, L, variances, sensor, z)
-    started = np.isfinite(x).all(axis=1) & np.isfinite(L).all(axis=(1, 2))
+    started = np.asarray(np.isfinite(x).all(axis=1) & np.isfinite(L).all(axis=(1, 2)))
     return x[started], L[started], started
 
 

@@ -143,7 +143,8 @@ class Tracker(Printable):
         shown = np.flatnonzero(alive & (tracks.id >= 0))
         shown = shown[np.argsort(tracks.id[shown])]
         L = tracks.L[shown]
-        ids, detection, nis, x = (frozen(a[shown]) for a in (tracks.id, detection, nis, tracks.x))
+        ids, detection = frozen(tracks.id[shown]), frozen(detection[shown])
+        nis, x = frozen(nis[shown]), frozen(tracks.x[shown])
         self._history.append(
             Record(when, self._scans, index, ids, tracks.serial[shown], detection, nis, x, owners, log)
         )
@@ -227,7 +228,8 @@ class Tracker(Printable):
             self.step(*scan)
         dropped = self._by_report and self._gate is not None
         sources = tuple(
-            replace(source, gate=self._gate, dropped=dropped) for source in self._engine.sources()
+            replace(source, gate=self._gate, dropped=dropped, associated=True)
+            for source in self._engine.sources()
         )
         return Tracking(tuple(self._history), self._engine.model.state_names, sources)
 

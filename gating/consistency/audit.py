@@ -1,0 +1,144 @@
+"""All the tests on one sensor, in an order that makes each fault one finding.
+
+Each test takes what it explains out of the sample before the next one runs: lock-outs, the start-up,
+outliers, bias. What is left speaks of Q and R.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gating._display import percent
+from gating.consistency import causes, drift, outliers, quality
+from gating.consistency.bias import find_bias
+from gating.consistency.level import Level, summarise, wrong_levels
+from gating.consistency.rejections import Rejections, lockouts, share_interval
+from gating.consistency.sample import Sample, sample_of
+from gating.consistency.verdict import Finding, SensorSummary
+from gating.consistency.whiteness import find_correlation
+from gating.innovations import Innovations
+
+_WEIGHTS = {
+    "level": 36,
+    "components": 10,
+    "whiteness": 24,
+    "bias": 10,
+    "outliers": 6,
+    "rejections": 8,
+    "drift": 6,
+}
+_DROPPED_TOLERANCE = 1.1
+"""What hidden rejections can do to the mean of a correct filter that coasts."""
+_SUGGESTIVE = 0.05
+
+
+@dataclass(eq=False)
+class Audit:
+    summary: SensorSummary
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def _levels(sample: Sample, budget: float) -> dict[str, float]:
+    """Share a sensor's part of alpha among the tests that its log allows. The others get 0."""
+    residuals = sample.z is not None
+    allowed = {
+        "components": residuals and len(sample.source.components) > 1,
+        "whiteness": residuals,
+        "bias": residuals,
+        "rejections": sample.gate is not None and not sample.source.dropped,
+    }
+    weights = {name: weight * allowed.get(name, True) for name, weight in _WEIGHTS.items()}
+    return {name: budget * weight / sum(weights.values()) for name, weight in weights.items()}
+
+
+def audit(log: Innovations, budget: float, alpha: float, tolerance: float) -> Audit:
+    """Test one sensor's log with a false-alarm rate of ``budget``. Intervals have confidence 1 − ``alpha``."""
+    whole = sample_of(log)
+    if not len(whole.nis):
+        return Audit(summarise(whole, alpha, math.inf))
+    levels, notes = _levels(whole, budget), quality.warnings(whole)
+    if whole.source.dropped:
+        tolerance *= _DROPPED_TOLERANCE
+        notes.append(
+            "Rejected rows were dropped without trace, which allows no calibrated test and hides lock-outs. "
+            f"Errors within ×{_DROPPED_TOLERANCE} are let pass. Log every row, with an accepted flag."
+        )
+    locked, lockout = lockouts(whole, alpha)
+    early, transient = outliers.start_up(whole)
+    sample, usable = whole, ~(locked | early)
+    if not usable.all():  # the rejection that opens a lock-out goes with it
+        sample = whole.without(~usable)
+    change = drift.find_change(sample, levels["drift"])
+    parts = [usable] if change is None else [usable & change.later, usable & ~change.later]
+    sample, wild = outliers.wild_values(sample, parts, levels["outliers"], alpha, tolerance)
+    bias = None
+    if levels["bias"]:
+        sample, bias = find_bias(sample, levels["bias"], alpha, tolerance)
+    drifted, explained = (None, False) if change is None else drift.describe(sample, change, alpha, tolerance)
+    findings = [finding for finding in (lockout, wild, bias, drifted) if finding]
+
+    total = Level.of(sample)
+    if not explained:
+        tuning = _tuning(sample, total, levels, alpha, tolerance)
+        if levels["rejections"] and not (wild or bias):
+            tuning = _with_rejections(sample, total, tuning, levels["rejections"], alpha, tolerance)
+        findings += tuning
+    detectable = math.inf if total is None else total.detectable(levels["level"], tolerance)
+    return Audit(summarise(whole, alpha, detectable), findings, notes + ([transient] if transient else []))
+
+
+def _scale_finding(sample: Sample, level: Level, alpha: float) -> Finding:
+    scale, interval = level.scale, level.interval(alpha)
+    if math.isinf(scale):  # the gate hides how far it goes
+        scale = interval[0] if math.isfinite(interval[0]) else float(level.law.limit.max())
+        interval = (scale, math.inf)
+    return causes.wrong_scale(sample, scale, interval, level.component)
+
+
+def _tuning(
+    sample: Sample, total: Level | None, levels: dict[str, float], alpha: float, tolerance: float
+) -> list[Finding]:
+    """A wrong level and a correlation are two symptoms of one wrong Q or R."""
+    if total is None:
+        return []
+    if wrong := wrong_levels(sample, total, (levels["level"], levels["components"]), tolerance):
+        return [_scale_finding(sample, level, alpha) for level in wrong]
+    if levels["whiteness"] and (found := find_correlation(sample, levels["whiteness"], tolerance)):
+        return [causes.correlated(sample, *found, alpha)]
+    return []
+
+
+def _with_rejections(
+    sample: Sample, total: Level | None, tuning: list[Finding], level: float, alpha: float, tolerance: float
+) -> list[Finding]:
+    """Put too many rejections down to overconfidence where the other rows agree, and else to outliers."""
+    rejections = Rejections.of(sample)
+    if rejections.p_value(tolerance) >= level:
+        return tuning
+    share = rejections.count / rejections.total
+    ceiling = math.inf if total is None else total.interval(level)[1]
+    too_large = [finding for finding in tuning if (finding.factor or 0) > 1]
+    if too_large and too_large[0].component is not None:
+        return tuning
+    if math.isinf(ceiling) or rejections.p_value(ceiling) >= level:
+        if too_large and causes.can_tell_q_from_r(sample):
+            return tuning
+        bulk_is_high = outliers.typical_scale(sample.relative[np.isfinite(sample.nis)]) > 1.5
+        if too_large or total is None or bulk_is_high or total.law.tails(total.total)[1] < _SUGGESTIVE:
+            return [causes.wrong_scale(sample, *rejections.scale(alpha), None)]
+    finding = Finding(
+        "outliers",
+        sample.source.name,
+        None,
+        share,
+        share_interval(rejections.count, rejections.total, alpha),
+        f"The gate rejects {percent(share)} of the measurements, where it should reject "
+        f"{percent(rejections.rate())}. The spread of the accepted ones does not account for that.",
+        "The sensor has outliers, and the gate keeps them out. Look for their source; raising R is not the cure.",
+        _harm=0.1,
+    )
+    return [*tuning, finding]

@@ -1,0 +1,51 @@
+"""Residuals that do not average zero."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from gating._display import number, span
+from gating.consistency.law import long_run_variance
+from gating.consistency.sample import Sample
+from gating.consistency.verdict import Finding
+
+_FEWEST = 8
+
+
+def find_bias(sample: Sample, level: float, alpha: float, tolerance: float) -> tuple[Sample, Finding | None]:
+    """A t test on batch means, which slow swings do not fool. Returns the sample with the bias taken out."""
+    assert sample.z is not None
+    assert sample.log.residual is not None
+    allowed = math.sqrt(tolerance - 1)  # a bias that raises the mean square by the tolerance
+    means, found = np.zeros(len(sample.z)), {}
+    for component, series in enumerate(sample.z):
+        values = series[sample.kept & ~np.isnan(series)]
+        if len(values) < _FEWEST:
+            continue
+        variance, dof = long_run_variance(values)
+        error = math.sqrt(max(variance, float(values.var()), 1e-24) / len(values))
+        means[component] = mean = float(values.mean())
+        if 2 * stdtr(dof, (allowed - abs(mean)) / error) < level / len(sample.z):
+            found[component] = float(stdtrit(dof, 1 - alpha / 2)) * error
+    if not found:
+        return sample, None
+    worst = max(found, key=lambda component: abs(means[component]))
+    mean, interval = float(means[worst]), (means[worst] - found[worst], means[worst] + found[worst])
+    offset = float(np.nanmean(sample.log.residual[sample.kept, worst]))
+    others = ", ".join(f"{sample.label(c)} by {means[c]:+.2f}σ" for c in found if c != worst)
+    return sample.centred(means), Finding(
+        "bias",
+        sample.source.name,
+        None,
+        mean,
+        (float(interval[0]), float(interval[1])),
+        f"On average {sample.label(worst)} reads {number(abs(offset), 2)} {'above' if offset > 0 else 'below'} "
+        f"the prediction, which is {mean:+.2f}σ ({span(interval)}).{f' Also off: {others}.' if others else ''}",
+        "Q and R cannot mend that. Look for an offset, a delay or a frame error, or for a steady force "
+        "that the motion model lacks.",
+        component=sample.source.components[worst],
+        _harm=2 * math.log1p(mean**2),
+    )

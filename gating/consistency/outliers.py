@@ -1,0 +1,118 @@
+"""Values far beyond the bulk: at the start, where they are a transient, and anywhere else."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from gating import _chi2
+from gating._display import counted, number, percent
+from gating._validation import Bools, Floats
+from gating.consistency.rejections import excess, share_interval
+from gating.consistency.sample import Sample, calm
+from gating.consistency.verdict import Finding
+
+_TAIL = 1e-3
+"""A value is wild beyond the point that this share of good values pass."""
+_START_ROWS, _START_TAIL, _QUIET_ROWS = 3, 1e-4, 5
+_MEDIAN = 0.454936423119572  # of χ² with one degree of freedom
+
+
+def typical_scale(relative: Floats) -> float:
+    """The median of whatever is known, which outliers cannot move."""
+    known = relative[~np.isnan(relative)]
+    return float(np.median(known)) if len(known) else 1.0
+
+
+def start_up(sample: Sample) -> tuple[Bools, str | None]:
+    """The rows of a transient that begins with the log and dies away within its first quarter."""
+    count = len(sample.nis)
+    rows, head = np.zeros(count, bool), count // 4 + _QUIET_ROWS
+    spikes = sample.nis[:_START_ROWS] > _chi2.isf(_START_TAIL, sample.log.dof[:_START_ROWS])
+    if count < 20 or sample.log.track is not None or not spikes.any():
+        return rows, None
+    level = sample.nis[:head] / max(typical_scale(sample.relative), 1.0)
+    spikes = level[:_START_ROWS] > _chi2.isf(_START_TAIL, sample.log.dof[:_START_ROWS])
+    if not spikes.any():
+        return rows, None
+    quiet = np.lib.stride_tricks.sliding_window_view(level <= sample.quantile(0.01)[:head], _QUIET_ROWS)
+    ends = np.flatnonzero(quiet.all(axis=1))
+    if not len(ends := ends[ends > spikes.argmax()]):
+        return rows, None
+    rows[: ends[0]] = True
+    first = "row" if ends[0] == 1 else f"{ends[0]:,} rows"
+    return rows, (
+        f"Start-up transient: NIS reaches {number(np.nanmax(sample.nis[rows]))} in the first {first}, and the "
+        f"rest average {number(float(np.nanmean(sample.nis[~rows])))}. The tests leave it out. To remove it, "
+        "widen the initial covariance or start from the first measurement."
+    )
+
+
+def _scales(squares: Floats, parts: list[Bools], floor: float) -> Floats:
+    """The bulk's scale in each part of the log, but never less than the filter claims."""
+    scales = np.full(squares.shape, floor)
+    for part in parts:
+        for series, scale in zip(squares, scales, strict=True):
+            scale[part] = max(typical_scale(series[part]), floor)
+    return scales
+
+
+def wild_values(
+    sample: Sample, parts: list[Bools], level: float, alpha: float, tolerance: float
+) -> tuple[Sample, Finding | None]:
+    """Test for too many wild values, or one that is too wild. Returns the sample without them.
+
+    ``parts`` are the stretches of the log, each judged by its own spread, so that noise which is
+    merely too large is not taken for outliers.
+    """
+    dof = sample.log.dof
+    if sample.z is None:
+        limit = sample.quantile(_TAIL)
+        squares, medians, degrees = sample.nis[None], sample.quantile(0.5), dof
+    else:
+        limit = _chi2.isf(_TAIL / np.maximum(np.arange(len(sample.z) + 1), 1), 1)[dof]
+        squares, medians, degrees = sample.z**2, np.array(_MEDIAN), np.ones_like(dof)
+    if not (squares > limit).any():
+        return sample, None
+    scales = _scales(squares / medians, parts, tolerance)
+    size = np.fmax.reduce(squares / scales, axis=0)
+    wild = (size > limit) & np.logical_or.reduce(parts)
+    fresh = sample.eligible & calm(wild, sample.log.track)
+    count, total = int((wild & fresh).sum()), int(fresh.sum())
+    if not wild.any():
+        return sample, None
+    worst = int(np.argmax(np.where(wild, size / limit, 0)))
+    # A rejection unsettles the next rows, so only an undisturbed row can be called too wild on its own.
+    lone = int(np.argmax(np.where(wild & sample.eligible, size / limit, 0)))
+    terms = int(sample.eligible.sum()) * len(squares)
+    p_lone = (
+        terms * float(_chi2.sf(size[lone], degrees[lone])) if wild[lone] and sample.eligible[lone] else 1.0
+    )
+    if 2 * min(excess(count, total, _TAIL), p_lone) >= level:
+        return sample, None
+    share = max(count, 1) / max(total, 1)
+    extent = (
+        f"{percent(share)} of the measurements are"
+        if count > 3
+        else f"{counted(max(count, 1), 'measurement')}"
+    )
+    extent += "" if count > 3 else " is" if count <= 1 else " are"
+    clean = sample.without(wild, aftermath=True)
+    clean = replace(clean, cut=float((limit * scales).max()))
+    gated = sample.gate is not None and sample.outside[wild].mean() > 0.5
+    return clean, Finding(
+        "outliers",
+        sample.source.name,
+        None,
+        share,
+        share_interval(max(count, 1), max(total, 1), alpha),
+        f"{extent} far beyond the spread of the rest. The worst, at {sample.place(worst)}, "
+        f"has NIS {number(sample.log.nis[worst])}.",
+        "The gate keeps them out. Look for their source; raising R is not the cure."
+        if gated
+        else "Gate them (gate=0.99) or mend their source; raising R is not the cure. If they come with "
+        "manoeuvres, the motion model is too simple.",
+        _harm=0.1 if gated else math.log1p(float(sample.nis[wild].sum() / dof.sum())),
+    )

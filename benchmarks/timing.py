@@ -1,8 +1,13 @@
 """Timing and reporting that the benchmarks share. Import it first: it limits everything to one thread."""
 
 import os
+import sys
 import time
 import tracemalloc
+from pathlib import Path
+
+# The trials are those of the tests, here and in worker processes.
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):
     os.environ[_name] = "1"
@@ -38,3 +43,20 @@ def row(*cells):
 def header(*cells):
     row(*cells)
     print("|" + "---|" * len(cells))
+
+
+def settings(runs):
+    """The number of runs and the seed, from the command line. Develop on any seed but the default."""
+    given = [int(value) for value in sys.argv[1:3]]
+    return [*given, *(runs, 20261225)[len(given) :]]
+
+
+def spread(trial, cells, seed):
+    """``trial(rng, *cell)`` for each cell, on every core, each with a stream of its own."""
+    import numpy as np
+    from joblib import Parallel, delayed
+
+    streams = np.random.default_rng(seed).spawn(len(cells))
+    return Parallel(-1, batch_size=1)(
+        delayed(trial)(rng, *cell) for rng, cell in zip(streams, cells, strict=True)
+    )

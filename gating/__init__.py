@@ -10,7 +10,7 @@ __version__ = "0.1.0"
 
 _EXPORTS = {
     "association": ("associate",),
-    "consistency": ("Verdict", "check"),
+    "consistency": ("Monitor", "Verdict", "check"),
     "errors": ("GatingError", "GatingWarning"),
     "filtering": ("Filter", "Run", "estimate", "smooth"),
     "gate": ("Gate",),

@@ -67,6 +67,8 @@ def filter_file(
 
             job.out.write_csv(pd.concat([result.frame for result in results], ignore_index=True))
     notes = job.recording.notes
+    if group is None:
+        notes += job.recording.doubt_about_identity()
     if smooth and out is None:
         notes += ("--smooth changes only what --out writes, and there is no --out.",)
     if as_json:

@@ -64,8 +64,13 @@ def audit(log: Innovations, budget: float, alpha: float, tolerance: float) -> Au
     if whole.source.dropped:
         tolerance *= _DROPPED_TOLERANCE
         notes.append(
-            "Rejected rows were dropped without trace, which allows no calibrated test and hides lock-outs. "
-            f"Errors within ×{_DROPPED_TOLERANCE} are let pass. Log every row, with an accepted flag."
+            "Rejected rows left no trace, which allows no calibrated test and hides lock-outs. "
+            f"Errors within ×{_DROPPED_TOLERANCE} are let pass. "
+            + (
+                "A report that misses its track starts a new one."
+                if whole.source.associated
+                else "Log every row, with an accepted flag."
+            )
         )
     locked, lockout = lockouts(whole, alpha)
     early, transient = outliers.start_up(whole)

@@ -50,8 +50,10 @@ def wrong_scale(
     else:
         cause = "overconfident" if high else "underconfident"
         evidence += ": it trusts itself too much." if high else ": it is more cautious than it need be."
-        advice = f"Multiply both Q and R by {number(scale, 2)}"
-        advice += "." if telling else ", or one of them by more. This log cannot tell which is at fault."
+        advice = (
+            f"Q, R or both are too {'small' if high else 'large'}, and the log alone cannot tell which. "
+            f"Multiplying both by {number(scale, 2)} mends the level."
+        )
     name = None if component is None else sample.source.components[component]
     harm = math.log(scale) if high else -10 - scale
     return Finding(cause, sample.source.name, scale, scale, interval, evidence, advice, name, _harm=harm)

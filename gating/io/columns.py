@@ -21,6 +21,7 @@ from gating.measurements import Measurements
 from gating.models import Model
 
 _TIME = ("t", "timestamp", "datetime", "date_time", "basedatetime", "millis", "time", "date", "seconds")
+_IDENTITY = ("mmsi", "icao24", "id", "track", "track_id", "target", "vehicle", "vehicle_id", "ship")
 _USUAL: dict[str, list[tuple[str, ...]]] = {
     "position": [("x", "y", "z"), ("px", "py", "pz"), ("east", "north", "up"), ("easting", "northing")],
     "velocity": [("vx", "vy", "vz")],
@@ -81,6 +82,13 @@ class Recording:
     def whole(self) -> Series:
         """All rows as one series."""
         return self._series(None, self.readings)
+
+    def doubt_about_identity(self) -> tuple[str, ...]:
+        """A note, if a column suggests that the rows are of several objects."""
+        column = self.table.find(_IDENTITY)
+        if column is None or not 1 < (count := len(set(self.table.text(column)))) <= len(self.table) / 2:
+            return ()
+        return (f"Column {column} has {count:,} values. If they are different objects, give --by {column}.",)
 
     def split(self, by: str | int) -> Iterator[Series]:
         """A series for each value of a column, in order of first appearance."""

@@ -142,7 +142,7 @@ class GaussianSpec(_Uncertain):
 class GateSpec(Section):
     """``[gate]``."""
 
-    probability: float
+    probability: Annotated[float, Field(gt=0, lt=1), expecting("a probability between 0 and 1, such as 0.99")]
     on_reject: Literal["inflate", "coast"] = "inflate"
     recover_after: Count | None = None
 

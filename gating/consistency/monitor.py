@@ -1,0 +1,204 @@
+"""Watch NIS as it comes, in constant memory."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gating import _chi2
+from gating._display import Printable, counted, number, span
+from gating._validation import real, whole
+from gating.consistency.law import Law
+from gating.consistency.limits import Step, cusum_limit, window_limits
+from gating.consistency.rejections import lockout_length
+from gating.consistency.sample import SKIP
+from gating.errors import GatingError
+from gating.gate import Gate, as_gate
+
+_LONGEST = 1e10
+
+
+@dataclass(frozen=True, repr=False)
+class Alarm(Printable):
+    """A `Monitor`'s warning.
+
+    Attributes
+    ----------
+    cause : {"overconfident", "underconfident", "lockout"}
+    index : int
+        The update that raised it, counted from 0 over the monitor's life.
+    start : int
+        The update at which the fault seems to have begun.
+    factor : float or None
+        The mean NIS since then over its degrees of freedom. It is rough, and tends to overstate.
+    """
+
+    cause: str
+    index: int
+    start: int
+    factor: float | None
+
+    def __str__(self) -> str:
+        what = "the gate has rejected every measurement"
+        if self.factor is not None:
+            what = f"the errors have had about {number(self.factor, 2)} times the expected variance"
+        return f"Alarm at update {self.index:,}: since update {self.start:,}, {what}. [{self.cause}]"
+
+
+class _Cusum:
+    """Page's test for a variance of ``ratio`` times S."""
+
+    def __init__(self, step: Step, ratio: float, run_length: float) -> None:
+        self.slope, self.offset, self.rejected = step.evidence(ratio)
+        self.limit = cusum_limit(step, ratio, 2 * run_length)
+        self.clear()
+
+    def clear(self) -> None:
+        self.height, self.total, self.count, self.start = 0.0, 0.0, 0, 0
+
+    def add(self, value: float, rejected: bool, index: int) -> tuple[int, float] | None:
+        """On an alarm, when the fault began and the mean since."""
+        if self.height <= 0:
+            self.height, self.total, self.count, self.start = 0.0, 0.0, 0, index
+        self.height += self.rejected if rejected else self.slope * value + self.offset
+        self.total += value
+        self.count += 1
+        return (self.start, self.total / self.count) if self.height > self.limit else None
+
+
+class _Window:
+    """A sliding average between two limits."""
+
+    def __init__(self, step: Step, size: int, run_length: float) -> None:
+        self.low, self.high = window_limits(step, size, run_length)
+        self.rows: deque[tuple[int, float]] = deque(maxlen=size)
+        self.clear()
+
+    def clear(self) -> None:
+        self.rows.clear()
+        self.total = 0.0
+
+    def add(self, value: float, rejected: bool, index: int) -> tuple[int, float] | None:
+        rows = self.rows
+        self.total += value - (rows[0][1] if len(rows) == rows.maxlen else 0.0)
+        rows.append((index, value))
+        mean = self.total / len(rows)
+        return (rows[0][0], mean) if len(rows) == rows.maxlen and not self.low <= mean <= self.high else None
+
+
+class Monitor(Printable):
+    """Raise an alarm when one sensor's NIS becomes too large or too small.
+
+    By default it is a two-sided CUSUM, tuned for twice and half the expected variance.
+
+    Parameters
+    ----------
+    dof : int
+        The number of components measured.
+    run_length : float
+        The mean number of updates between false alarms.
+    window : int, optional
+        Use the average of this many updates instead.
+    gate : Gate or float, optional
+        The filter's gate. A bare probability is a gate that inflates, as in `estimate`; for any other
+        filter give ``Gate(0.99, "coast")``. Pass rejected values to `update` too.
+    """
+
+    def __init__(
+        self,
+        dof: int,
+        *,
+        run_length: float = 10_000,
+        window: int | None = None,
+        gate: Gate | float | None = None,
+    ) -> None:
+        self._dof, self._gate = whole(dof, "dof"), as_gate(gate)
+        run_length = real(run_length, "run_length", least=50)
+        if run_length > _LONGEST:
+            raise GatingError(f"run_length must be at most {_LONGEST:g}, got {run_length:g}.")
+        if window is not None and run_length < 5 * whole(window, "window", 5):
+            raise GatingError(f"run_length must be at least five windows ({5 * window}), got {run_length:g}.")
+        if self._gate is not None and self._gate._sigmas is not None and self._dof > 1:
+            raise GatingError(
+                "NIS alone does not show what a per-axis gate rejected. Give each axis a Monitor(1, gate=...) "
+                "of its own or, if the gate is 4σ or wider, leave it out."
+            )
+        self._step = step = Step(self._dof, math.inf if self._gate is None else self._gate.threshold(dof))
+        self._coasts = self._gate is not None and self._gate.on_reject == "coast"
+        self._lockout = lockout_length(self._gate, self._dof, 0.01 / run_length)
+        scored = run_length * (1 - step.rejection) ** (SKIP * self._coasts)
+        self._tests: list[_Cusum | _Window] = (
+            [_Cusum(step, 2.0, scored), _Cusum(step, 0.5, scored)]
+            if window is None
+            else [_Window(step, window, max(scored, 2 * window))]
+        )
+        self._index, self._streak, self._calm = -1, 0, SKIP
+        self._count, self._total = 0, 0.0
+
+    def update(self, nis: Any, dof: int | None = None) -> Alarm | None:
+        """Take one NIS value. After an alarm the monitor starts afresh.
+
+        NaN or None is a missing measurement. Give ``dof`` for a row that lacks some components.
+        """
+        value = nis if isinstance(nis, float) and 0 <= nis < math.inf else self._read(nis)
+        self._index += 1
+        if value != value:
+            return None
+        step = self._step
+        rejected = value > step.limit
+        if dof is not None and whole(dof, "dof") != self._dof:  # the value with the same tail probability
+            rejected = self._gate is not None and value > self._gate.threshold(dof)
+            value = min(float(_chi2.isf(max(_chi2.sf(value, dof), 1e-300), self._dof)), step.limit)
+        undisturbed = self._calm >= SKIP
+        self._calm, self._streak = (0, self._streak + 1) if rejected else (self._calm + 1, 0)
+        if undisturbed and not rejected:
+            self._count += 1
+            self._total += value
+        if self._streak >= self._lockout:
+            return self._raise("lockout", self._index - self._streak + 1, None)
+        if undisturbed or not self._coasts:
+            for test in self._tests:
+                if found := test.add(step.stand_in if rejected else value, rejected, self._index):
+                    factor = found[1] / self._dof
+                    return self._raise("overconfident" if factor > 1 else "underconfident", found[0], factor)
+        return None
+
+    @staticmethod
+    def _read(nis: Any) -> float:
+        missing = nis is None or (isinstance(nis, float | np.floating) and math.isnan(nis))
+        return math.nan if missing else real(nis, "nis", least=0)
+
+    def _raise(self, cause: str, start: int, factor: float | None) -> Alarm:
+        for test in self._tests:
+            test.clear()
+        self._count, self._total = 0, 0.0
+        self._streak = 0 if cause == "lockout" else self._streak
+        return Alarm(cause, self._index, start, factor)
+
+    @property
+    def count(self) -> int:
+        """The values averaged since the last alarm: those accepted, and not just after a rejection."""
+        return self._count
+
+    @property
+    def mean_nis(self) -> float:
+        """Their mean."""
+        return self._total / self._count if self._count else math.nan
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Where an honest filter's mean lies, at any one moment, with 95% probability."""
+        if not self._count:
+            return math.nan, math.nan
+        law = Law(np.array([self._dof]), np.array([self._count]), np.array([self._step.limit]))
+        return law.quantile(0.025) / self._count, law.quantile(0.975) / self._count
+
+    def __str__(self) -> str:
+        title = f"Monitor after {counted(self._index + 1, 'update')}"
+        if not self._count:
+            return title
+        return f"{title}: mean NIS {number(self.mean_nis)}, honest range {span(self.bounds, 3)}"

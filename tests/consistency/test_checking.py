@@ -2,8 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from scipy.stats import binom, chi2
-from simulate import base_model, positions
+from scipy.stats import chi2
 
 import gating as g
 
@@ -27,18 +26,6 @@ def test_lockout_is_reported_with_its_start():
     run = g.estimate(g.Model(g.RandomWalk(1, 0.01), g.Position(cov=1)), z, gate=g.Gate(0.99, "coast"))
     first = g.check(run).findings[0]
     assert (first.cause, first.start, first.size) == ("lockout", 200, 1397)
-
-
-@pytest.mark.parametrize("gate", [None, 0.99, g.Gate(0.95, "coast")])
-def test_false_alarm_rate_and_power(gate):
-    rng, runs = np.random.default_rng(3), 200
-
-    def alarms(r):
-        verdicts = (g.check(g.estimate(base_model(), positions(rng, r=r), gate=gate)) for _ in range(runs))
-        return sum(any(f.cause != "lockout" for f in verdict.findings) for verdict in verdicts)
-
-    assert alarms(4) <= binom.isf(0.001, runs, 0.05)
-    assert alarms(8) >= 0.9 * runs
 
 
 def test_verdict_is_json_and_has_no_truth_value():

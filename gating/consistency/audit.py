@@ -7,12 +7,12 @@ outliers, bias. What is left speaks of Q and R.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from gating._display import percent
-from gating.consistency import causes, drift, outliers, quality
+from gating.consistency import bursts, causes, drift, outliers, quality
 from gating.consistency.bias import find_bias
 from gating.consistency.level import Level, summarise, wrong_levels
 from gating.consistency.rejections import Rejections, lockouts, share_interval
@@ -75,6 +75,9 @@ def audit(log: Innovations, budget: float, alpha: float, tolerance: float) -> Au
     locked, lockout = lockouts(whole, alpha)
     early, transient = outliers.start_up(whole)
     sample, usable = whole, ~(locked | early)
+    burst, stretch = bursts.find_burst(whole, 0.01 * alpha, tolerance), None
+    if burst is not None and burst.confined:
+        usable, stretch = usable & ~burst.rows, bursts.describe(whole, burst, alpha)
     if not usable.all():  # the rejection that opens a lock-out goes with it
         sample = whole.without(~usable)
     change = drift.find_change(sample, levels["drift"])
@@ -84,7 +87,7 @@ def audit(log: Innovations, budget: float, alpha: float, tolerance: float) -> Au
     if levels["bias"]:
         sample, bias = find_bias(sample, levels["bias"], alpha, tolerance)
     drifted, explained = (None, False) if change is None else drift.describe(sample, change, alpha, tolerance)
-    findings = [finding for finding in (lockout, wild, bias, drifted) if finding]
+    findings = [finding for finding in (wild, bias, stretch or drifted) if finding]
 
     total = Level.of(sample)
     if not explained:
@@ -92,6 +95,12 @@ def audit(log: Innovations, budget: float, alpha: float, tolerance: float) -> Au
         if levels["rejections"] and not (wild or bias):
             tuning = _with_rejections(sample, total, tuning, levels["rejections"], alpha, tolerance)
         findings += tuning
+    accounted = stretch or bias or drifted or any((finding.factor or 0) > 1 for finding in findings)
+    if burst is not None and not accounted:
+        findings = [causes.wrong_scale(burst.rejections.sample, *burst.rejections.scale(alpha), None)]
+    if lockout is not None and burst is not None and (locked & burst.rows).any():
+        lockout = replace(lockout, advice="That follows from errors so much larger than expected.", _harm=0.2)
+    findings += [lockout] if lockout else []
     detectable = math.inf if total is None else total.detectable(levels["level"], tolerance)
     return Audit(summarise(whole, alpha, detectable), findings, notes + ([transient] if transient else []))
 
@@ -132,7 +141,7 @@ def _with_rejections(
     if math.isinf(ceiling) or rejections.p_value(ceiling) >= level:
         if too_large and causes.can_tell_q_from_r(sample):
             return tuning
-        bulk_is_high = outliers.typical_scale(sample.relative[np.isfinite(sample.nis)]) > 1.5
+        bulk_is_high = outliers.typical_scale(sample.relative[np.isfinite(sample.nis)]) > outliers.HIGH_BULK
         if too_large or total is None or bulk_is_high or total.law.tails(total.total)[1] < _SUGGESTIVE:
             return [causes.wrong_scale(sample, *rejections.scale(alpha), None)]
     finding = Finding(

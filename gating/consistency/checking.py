@@ -32,11 +32,18 @@ def log_of(subject: Any) -> Innovations:
 
 
 def _merged(findings: list[Finding]) -> list[Finding]:
-    """Make one finding of a fault that several sensors show: a wrong Q, or an offset between two of them."""
+    """Make one finding of a fault that several sensors show: a wrong Q, one's noise, or an offset between two."""
     kept: list[Finding] = []
     for finding in sorted(findings, key=lambda finding: -finding._harm):
         for i, first in enumerate(kept):
-            if first.cause != finding.cause or first.sensor == finding.sensor:
+            if first.sensor == finding.sensor:
+                continue
+            if (first.cause, finding.cause) == ("r_too_small", "q_too_small"):
+                kept[i] = replace(
+                    first, evidence=f"{first.evidence} That noise may be what upsets {finding.sensor}."
+                )
+                break
+            if first.cause != finding.cause:
                 continue
             if finding.cause.startswith("q_"):
                 kept[i] = replace(first, evidence=f"{first.evidence} {finding.sensor} shows the same.")

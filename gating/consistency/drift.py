@@ -27,13 +27,13 @@ class Change:
 
 def find_change(sample: Sample, level: float) -> Change | None:
     """A CUSUM test on NIS as a probability, on which outliers and a constant error have no hold."""
-    rows = np.flatnonzero(sample.kept)
+    rows = np.flatnonzero(sample.eligible)
     if sample.log.track is not None:
         rows = rows[np.argsort(sample.log.t[rows], kind="stable")]
     count = len(rows)
     if count < _FEWEST or (scale := typical_scale(sample.relative[rows])) <= 0:
         return None
-    u = _chi2.cdf(sample.nis[rows] / scale, sample.log.dof[rows])
+    u = np.nan_to_num(_chi2.cdf(sample.nis[rows] / scale, sample.log.dof[rows]), nan=1.0)
     bridge = abs(np.cumsum(u - u.mean()))[_EDGE - 1 : -_EDGE]
     split = int(bridge.argmax()) + _EDGE
     rest = np.concatenate([part - part.mean() for part in (u[:split], u[split:])])

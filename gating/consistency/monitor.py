@@ -34,18 +34,21 @@ class Alarm(Printable):
     start : int
         The update at which the fault seems to have begun.
     factor : float or None
-        The mean NIS since then over its degrees of freedom. It is rough, and tends to overstate.
+        The mean NIS since then over its degrees of freedom. It is rough: it tends to overstate with
+        no gate, and behind one it understates a large fault.
     """
 
     cause: str
     index: int
     start: int
     factor: float | None
+    _capped: bool = False
 
     def __str__(self) -> str:
         what = "the gate has rejected every measurement"
         if self.factor is not None:
-            what = f"the errors have had about {number(self.factor, 2)} times the expected variance"
+            bound = "at least" if self._capped else "about"
+            what = f"the errors have had {bound} {number(self.factor, 2)} times the expected variance"
         return f"Alarm at update {self.index:,}: since update {self.start:,}, {what}. [{self.cause}]"
 
 
@@ -177,7 +180,7 @@ class Monitor(Printable):
             test.clear()
         self._count, self._total = 0, 0.0
         self._streak = 0 if cause == "lockout" else self._streak
-        return Alarm(cause, self._index, start, factor)
+        return Alarm(cause, self._index, start, factor, self._gate is not None and cause == "overconfident")
 
     @property
     def count(self) -> int:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from gating import _chi2
-from gating._display import counted, number, percent
+from gating._display import number, percent
 from gating._validation import Bools, Floats
 from gating.consistency.rejections import excess, share_interval
 from gating.consistency.sample import Sample, calm
@@ -16,6 +16,8 @@ from gating.consistency.verdict import Finding
 
 _TAIL = 1e-3
 """A value is wild beyond the point that this share of good values pass."""
+HIGH_BULK = 1.5
+"""A median this many times too large is not the work of outliers."""
 _START_ROWS, _START_TAIL, _QUIET_ROWS = 3, 1e-4, 5
 _MEDIAN = 0.454936423119572  # of χ² with one degree of freedom
 
@@ -93,12 +95,7 @@ def wild_values(
     if 2 * min(excess(count, total, _TAIL), p_lone) >= level:
         return sample, None
     share = max(count, 1) / max(total, 1)
-    extent = (
-        f"{percent(share)} of the measurements are"
-        if count > 3
-        else f"{counted(max(count, 1), 'measurement')}"
-    )
-    extent += "" if count > 3 else " is" if count <= 1 else " are"
+    extent = f"{percent(share)} of the measurements are" if count > 3 else "At least one measurement is"
     clean = sample.without(wild, aftermath=True)
     clean = replace(clean, cut=float((limit * scales).max()))
     gated = sample.gate is not None and sample.outside[wild].mean() > 0.5

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import bdtrc, betaincinv
 
-from gating._display import counted
 from gating._validation import Bools
 from gating.consistency.sample import Sample
 from gating.consistency.verdict import Finding
@@ -44,7 +43,7 @@ def lockouts(sample: Sample, alpha: float) -> tuple[Bools, Finding | None]:
     longest = np.argmax(ends - starts)
     start, end = starts[longest], ends[longest]
     length, until = float(end - start + 1), "the end of the log" if end == len(log) - 1 else sample.time(end)
-    others = f", and there are {counted(len(starts) - 1, 'more such run')}" if len(starts) > 1 else ""
+    others = f", the longest of {len(starts):,} such runs" if len(starts) > 1 else ""
     return locked, Finding(
         "lockout",
         sample.source.name,

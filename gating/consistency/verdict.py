@@ -227,12 +227,15 @@ def conclude(
         headline = f"{_HEADLINES[first.cause].format(hedge)}{where}."
     elif seen:
         worst = number(max(summary.detectable for summary in seen.values()))
+        within = "" if tolerance == 1 else f", within your tolerance of ×{tolerance:g}"
         headline = (
-            "the filter's errors are as large as it claims, and show no pattern. "
+            f"the filter's errors are as large as it claims{within}, and show no pattern. "
             f"Errors with {worst} times the claimed variance would have been caught."
         )
         if strays := [name for name, s in seen.items() if not s.bounds[0] <= s.mean_nis <= s.bounds[1]]:
             reason = "the number of tests made" if tolerance == 1 else f"the tolerance of ×{tolerance:g}"
+            if any("Start-up transient" in remark for remark in remarks):
+                reason = "that the start-up is left out"
             remarks.append(
                 f"The mean NIS of {listed(strays)} is outside its range, but passes, given {reason}."
             )
@@ -240,7 +243,11 @@ def conclude(
         most = max(summary.count for summary in sensors.values())
         headline = (
             f"only {counted(most, 'row')} could be tested, too few to show even a threefold error in variance. "
-            "Log about 100 measurements or more."
+            + (
+                f"The gate rejected {rejected:,}, so the filter may be far too confident: try it with no gate."
+                if (rejected := sum(summary.rejected for summary in sensors.values())) > max(most, 2)
+                else "Log about 100 measurements or more."
+            )
         )
     judged = {*seen, *(finding.sensor for finding in ranked)}
     if status != "inconclusive" and (blind := [name for name in sensors if name not in judged]):

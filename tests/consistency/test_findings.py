@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from simulate import base_model, positions
 from trials import base, causes
 
 import gating as g
@@ -95,3 +96,21 @@ def test_car_log_holds_its_fixes(data):
     z = log[["longitude", "latitude"]].to_numpy() * [70_000, 111_000]
     run = g.estimate(g.Model(g.ConstantVelocity(2, 1), g.Position(std=3)), z, t=log["millis"] / 1000)
     assert any("Held values: 80%" in note for note in g.check(run).notes)
+
+
+@pytest.mark.parametrize(("start", "end"), [(500, 1000), (450, 550)])
+@pytest.mark.parametrize("mode", ["inflate", "coast"])
+def test_a_gate_does_not_hide_a_noisy_stretch(start, end, mode):
+    rng, named = np.random.default_rng(1), 0
+    for _ in range(30):
+        z = positions(rng)
+        z[start:end] += rng.normal(0, 5, (end - start, 2))
+        verdict = g.check(g.estimate(base_model(), z, gate=g.Gate(0.99, mode)))
+        named += any(f.cause == "drift" and abs(f.start - start) < 50 for f in verdict.findings)
+    assert named >= 24
+
+
+def test_a_gate_that_rejects_most_rows_means_overconfidence():
+    log = g.Innovations.from_nis(np.tile([1, 30, 30, 30, 30], 200), 2, gate=0.99)
+    assert causes(g.check(log)) == ["overconfident"]
+    assert causes(g.check(base(np.random.default_rng(1), true_r=25, gate=0.99)))[0] == "overconfident"

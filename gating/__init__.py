@@ -32,6 +32,7 @@ _EXPORTS = {
         ),
     ),
     "tracking": ("Tracker",),
+    "tuning": ("diagnose", "tune"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)
@@ -49,6 +50,7 @@ if _TYPE_CHECKING:
     from gating.measurements import Measurements as Measurements
     from gating.models import *  # noqa: F403
     from gating.tracking import Tracker as Tracker
+    from gating.tuning import *  # noqa: F403
 else:
 
     def __getattr__(name: str) -> object:

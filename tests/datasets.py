@@ -37,8 +37,8 @@ def lidar_radar(data, name=LIDAR_RADAR):
     return records
 
 
-def lidar_radar_run(records):
-    """Those records filtered with no gate, from a prior at the first, which is a lidar fix."""
+def lidar_radar_problem(records):
+    """A model, those records, and a prior at the first, which is a lidar fix."""
     sensors = {"lidar": g.Position(cov=0.0225), "radar": g.Radar(cov=[0.09, 0.0009, 0.09])}
     model = g.Model(g.ConstantVelocity(2, 9.0, noise="discrete"), sensors)
     (_, t0, first, _), *rest = records
@@ -47,7 +47,12 @@ def lidar_radar_run(records):
         for name in sensors
     }
     prior = g.Gaussian([*first, 0, 0], [1, 1, 1000, 1000])
-    return g.estimate(model, g.Measurements(streams), prior=prior, t0=t0)
+    return model, g.Measurements(streams), {"prior": prior, "t0": t0}
+
+
+def lidar_radar_run(records):
+    model, z, start = lidar_radar_problem(records)
+    return g.estimate(model, z, **start)
 
 
 def nile(data):

@@ -19,6 +19,7 @@ from gating._kernels.compile import inline, part
 from gating._kernels.dynamics import evaluate_motion, evaluate_sensor
 from gating._kernels.layout import Core, general, unpack
 
+_LOG_2PI = math.log(2 * math.pi)
 _SINGULAR = 1e-28  # a pivot of S this small beside its variance is rounding error
 
 
@@ -157,6 +158,13 @@ def score(core: Core) -> float:
     """NIS = |√S⁻¹ ν|²."""
     M, V, _, m = unpack(core)
     return whiten(M[at.S_ROOT], V[at.RESIDUAL], V[at.WHITE], m)
+
+
+@inline
+def log_density(core: Core) -> float:
+    """ln N(ν; 0, S), once NIS is stored."""
+    _, V, _, _ = unpack(core)
+    return float(-0.5 * (V[at.SCALARS, at.NIS] + V[at.SCALARS, at.LOG_DET] + core.setup[at.DOF] * _LOG_2PI))
 
 
 @inline

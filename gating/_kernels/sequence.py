@@ -12,7 +12,6 @@ from gating._kernels.compile import inline, kernel
 from gating._kernels.dynamics import load_step
 from gating._kernels.layout import Array, Core, unpack
 
-_LOG_2PI = math.log(2 * math.pi)
 _SETTLED = 4e-16  # L has stopped changing, to rounding
 _SAME_STEP = 1e-10  # steps that differ only by the rounding of their time stamps
 
@@ -44,6 +43,7 @@ class Output(NamedTuple):
     factors: Array
     predicted: Array
     unknowns: Array
+    terms: Array  # each row's log-likelihood
 
 
 @inline
@@ -130,8 +130,10 @@ def run(core: Core, rows: Rows, out: Output, invariant: bool) -> tuple[int, int,
             last_dt = dt
         scored = step.is_scored(outcome)
         nis, dof = V[at.SCALARS, at.NIS], core.setup[at.DOF]
-        if scored:
-            total -= 0.5 * (nis + V[at.SCALARS, at.LOG_DET] + dof * _LOG_2PI)
+        term = equations.log_density(core) if scored else 0.0
+        total += term
+        if len(out.terms):
+            out.terms[k] = term
         if len(out.nis):
             out.nis[k], out.dof[k], out.outcome[k] = (
                 nis if scored else math.nan,

@@ -9,6 +9,7 @@ import typer
 from gating.cli.demo import demo
 from gating.cli.filter import filter_file
 from gating.cli.track import track_file
+from gating.cli.tune import tune_file
 
 __all__ = ["app", "main"]
 
@@ -17,6 +18,7 @@ app = typer.Typer(
 )
 app.command("demo")(demo)
 app.command("filter")(filter_file)
+app.command("tune")(tune_file)
 app.command("track")(track_file)
 
 

@@ -227,7 +227,7 @@ def conclude(
         headline = f"{_HEADLINES[first.cause].format(hedge)}{where}."
     elif seen:
         worst = number(max(summary.detectable for summary in seen.values()))
-        within = "" if tolerance == 1 else f", within your tolerance of ×{tolerance:g}"
+        within = "" if tolerance == 1 else f", within a tolerance of ×{number(tolerance)}"
         headline = (
             f"the filter's errors are as large as it claims{within}, and show no pattern. "
             f"Errors with {worst} times the claimed variance would have been caught."

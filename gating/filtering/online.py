@@ -170,7 +170,7 @@ class Filter(Printable):
         core.matrices[at.NOISE, :m, :m] = core.sensors[index, at.SENSOR_NOISE, :m, :m]
         core.vectors[at.AT, :2] = core.sensors[index, at.SENSOR_AT, 0, :2]
         if cov is not None:
-            stack = _covariance.expand(cov, "cov", width)[None]
+            stack = _covariance.expand(cov, "cov", width)[None] * sensor.row_scale
             core.matrices[at.NOISE, :width, :width] = row_noise(stack, z, "cov")[0]
         if args is not None:
             engine.callback.arguments = [args]

@@ -49,22 +49,30 @@ class Problem:
         engine.start(self.prior, float(np.median(line.dt[line.dt > 0])) if turning else 1.0)
         engine.callback.arguments = line.arguments
         push = np.empty((0, engine.n)) if line.u is None else engine.pushes(line.dt, line.u)
+        noise, scales = line.noise, np.sqrt([sensor.row_scale for sensor in self.model.sensors.values()])
+        if len(noise) and (scales != 1).any():
+            noise = noise * scales[line.sensor, None, None]
         return engine, sequence.Rows(
-            line.dt, line.sensor, line.z, line.noise, line.place, push, *engine.tabulate(line.dt)
+            line.dt, line.sensor, line.z, noise, line.place, push, *engine.tabulate(line.dt)
         )
+
+    def sized(self, engine: Engine) -> at.Core:
+        """The engine's core, with its sizes as constants if that will pay."""
+        small = engine.n <= _SPECIALISE_STATES and engine.m <= _SPECIALISE_WIDTH
+        long = len(self.timeline.dt) >= _SPECIALISE_ROWS
+        return at.specialised(engine.core, engine.n, engine.m) if small and long else engine.core
+
+    def attempt(self, engine: Engine, rows: sequence.Rows, out: sequence.Output) -> tuple[int, int, float]:
+        """Filter into ``out``. Returns an error outcome or 0, the row reached, and the log-likelihood."""
+        invariant = engine.is_linear and len(engine.widths) == 1 and not len(rows.noise)
+        failure, k, log_likelihood = sequence.run(self.sized(engine), rows, out, invariant)
+        if not failure and not np.isfinite(engine.core.vectors[at.STATE]).all():
+            failure, k = at.OVERFLOW, k - 1
+        return failure, k, log_likelihood
 
     def run(self, engine: Engine, rows: sequence.Rows, out: sequence.Output) -> float:
         """Filter every row into ``out``, and return the log-likelihood."""
-        small = engine.n <= _SPECIALISE_STATES and engine.m <= _SPECIALISE_WIDTH
-        core = (
-            at.specialised(engine.core, engine.n, engine.m)
-            if small and len(rows.dt) >= _SPECIALISE_ROWS
-            else engine.core
-        )
-        invariant = engine.is_linear and len(engine.widths) == 1 and not len(rows.noise)
-        failure, k, log_likelihood = sequence.run(core, rows, out, invariant)
-        if not failure and not np.isfinite(core.vectors[at.STATE]).all():
-            failure, k = at.OVERFLOW, k - 1
+        failure, k, log_likelihood = self.attempt(engine, rows, out)
         if failure:
             raise GatingError(f"At {self.timeline.where(k)}, {FAILURES[failure]}")
         return log_likelihood
@@ -84,6 +92,7 @@ class Problem:
             np.empty((c, 4, n, n)),
             np.empty((c, n)),
             np.empty(c, np.int64),
+            np.empty(0),
         )
 
     def log(self, engine: Engine, out: sequence.Output) -> Innovations:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,7 +14,7 @@ from pydantic import Field, model_validator
 from gating.gate import Gate
 from gating.gaussian import Gaussian
 from gating.io.documents import Document, Section, read_document, within
-from gating.io.schemas import GateSpec, GaussianSpec, MotionSpec, SensorSpec, TrackerSpec, expecting
+from gating.io.schemas import GateSpec, GaussianSpec, MotionSpec, Positive, SensorSpec, TrackerSpec, expecting
 from gating.models import Model
 
 Column = Annotated[str | int, expecting("a column's name or position")]
@@ -44,6 +45,7 @@ class SensorColumns(SensorSpec):
     latitude: Column | None = None
     longitude: Column | None = None
     std_columns: list[Column] | None = None
+    row_scale: Positive = 1.0
     degrees: bool = False
     time: Column | None = None
     label: Annotated[str | int, expecting("text or a whole number")] | None = None
@@ -96,7 +98,7 @@ class ModelFile(Document):
         sensors = {}
         for name, sensor in self.sensors.items():
             with within(f"[sensors.{name}]"):
-                sensors[name] = sensor.build()
+                sensors[name] = replace(sensor.build(), std=None, row_scale=sensor.row_scale)
         return Model(motion, sensors)
 
     def build_prior(self, model: Model) -> Gaussian | None:

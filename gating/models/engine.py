@@ -85,7 +85,7 @@ class Engine:
     def _set_sensors(self) -> None:
         for index, sensor in enumerate(self.model.sensors.values()):
             parts, m = self.core.sensors[index], self.widths[index]
-            parts[at.SENSOR_NOISE, :m, :m] = _covariance.root(sensor.cov, "cov", singular=True)
+            self.set_sensor_noise(index, _covariance.root(sensor.cov, "cov", singular=True))
             parts[at.SENSOR_ANGLES, 0, list(sensor._angles())] = 1
             kind = at.PYTHON
             if (H := sensor._matrix(self.model.motion)) is not None:
@@ -94,6 +94,14 @@ class Engine:
                 kind = at.RADAR if isinstance(sensor, Radar) else at.RANGE_BEARING
                 parts[at.SENSOR_AT, 0, :2] = sensor.at
             self.core.tally[index, at.KIND] = kind
+
+    def set_process_noise(self, root: Floats) -> None:
+        """Replace the root of a built-in motion's q, or of a fixed Q."""
+        built_in = self.core.setup[at.MOTION] in (at.KINEMATIC, at.TURN)
+        self.core.matrices[at.INTENSITY if built_in else at.PROCESS, : len(root), : len(root)] = root
+
+    def set_sensor_noise(self, index: int, root: Floats) -> None:
+        self.core.sensors[index, at.SENSOR_NOISE, : len(root), : len(root)] = root
 
     def _set_gate(self) -> None:
         gate, V, dof = self.gate, self.core.vectors, np.arange(1, self.m + 1)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gating import _covariance
-from gating._validation import Floats, assign, frozen, matrix, vector
+from gating._validation import Floats, assign, frozen, matrix, real, vector
 from gating.errors import GatingError
 from gating.models import _arguments
 from gating.models.motion import BaseMotion
@@ -23,6 +23,8 @@ class BaseSensor:
 
     std: Any = field(default=None, repr=False)
     cov: Any = None
+    row_scale: float = field(default=1.0, repr=False)
+    """Multiplies the covariance of rows that carry their own."""
 
     def __post_init__(self) -> None:
         if (self.std is None) == (self.cov is None):
@@ -35,7 +37,9 @@ class BaseSensor:
             if np.ndim(std) > 1 or np.any(np.less(std, 0)):
                 raise GatingError(f"std must be one number or one for each component, none negative: {std}.")
             assign(self, std=std, cov=np.square(std))
-        assign(self, cov=_arguments.noise(self.cov, "cov"))
+        assign(
+            self, cov=_arguments.noise(self.cov, "cov"), row_scale=real(self.row_scale, "row_scale", above=0)
+        )
 
     def _stated_width(self) -> int | None:
         return len(self.cov) if np.ndim(self.cov) else None

@@ -1,0 +1,71 @@
+"""Accuracy of `tune` and `diagnose`, and speed against statsmodels: python benchmarks/tuning.py [RUNS] [SEED]"""
+
+from timing import best, header, row, settings, spread  # isort: skip
+
+import numpy as np
+import tuning_trials as trials
+from simulate import STD, base_model, wander
+from statsmodels.tsa.statespace.mlemodel import MLEModel
+
+import gating as g
+
+RUNS, SEED = settings(runs=1000)
+
+
+class Peer(MLEModel):
+    """The same model, over log q and log r, with its matrices made once."""
+
+    def __init__(self, z, dt, prior):
+        super().__init__(z, k_states=4)
+        dt, zero = np.roll(dt, -1), np.zeros(len(dt))
+        blocks = ([[zero + 1, dt], [zero, zero + 1]], [[dt**3 / 3, dt**2 / 2], [dt**2 / 2, dt]])
+        F, self.unit = (np.kron(np.moveaxis(block, 2, 0), np.eye(2)).transpose(1, 2, 0) for block in blocks)
+        self["design"], self["selection"], self["transition"] = np.eye(2, 4), np.eye(4), F
+        self["state_cov"] = self.unit
+        self.ssm.initialize_known(prior.mean, prior.cov)
+
+    def update(self, params, **options):
+        q, r = np.exp(super().update(params, **options))
+        self["state_cov"], self["obs_cov"] = q * self.unit, r * np.eye(2)
+
+
+def speed():
+    rng = np.random.default_rng(SEED)
+    dt = rng.uniform(0.5, 1.5, 10_000)
+    z, t = wander(rng, dt)[:, :2] + rng.normal(0, STD, (len(dt), 2)), np.cumsum(dt)
+    prior = g.Gaussian(np.zeros(4), 100.0)
+    peer = Peer(z, dt, prior)
+
+    def ours():
+        return [p.value for p in g.tune(base_model(1, 1), z, t=t, prior=prior).parameters.values()]
+
+    def theirs():
+        return np.exp(peer.fit([0, 0], disp=False).params)
+
+    np.testing.assert_allclose(ours(), theirs(), rtol=1e-3)
+    mine, peers = best(ours, theirs, rounds=3)
+    print(
+        f"Two parameters, 10,000 irregular steps: {mine:.3f} s, statsmodels {peers:.2f} s, {peers / mine:.1f}×.\n"
+    )
+
+
+def main():
+    speed()
+    header("Filter", "`diagnose` gives exactly the true causes")
+    cells = [(name, RUNS) for name in trials.FAULTS]
+    for name, share in zip(trials.FAULTS, spread(trials.named_rightly, cells, SEED), strict=True):
+        row(name, f"{share:.1%}")
+    print()
+    header("Data", "Median bias, q", "r", "90th-percentile error, q", "r", "Coverage, q", "r")
+    results = spread(trials.fits, [(0, RUNS), (0.05, RUNS)], SEED + 1)
+    for name, (ratios, covered) in zip(("Clean", "5% outliers at 10σ"), results, strict=True):
+        figures = (
+            *np.median(ratios - 1, axis=0),
+            *np.quantile(abs(ratios - 1), 0.9, axis=0),
+            *covered.mean(axis=0),
+        )
+        row(name, *(f"{figure:.1%}" for figure in figures))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,157 @@
+"""``gating tune``."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from gating._display import counted, table
+from gating.cli import options
+from gating.cli.terminal import announce_compilation, reporting_errors, say, say_json, say_notes
+from gating.errors import GatingError
+
+if TYPE_CHECKING:
+    from gating.cli.job import Job
+    from gating.io.columns import Series
+    from gating.tuning.fit import Fit
+
+
+class Freedom(StrEnum):
+    FIXED = "fixed"
+    SCALE = "scale"
+    DIAGONAL = "diagonal"
+    FULL = "full"
+
+
+def tune_file(
+    data: options.Data,
+    model: options.ModelPath = None,
+    motion: options.Motion = None,
+    q: options.Q = None,
+    std: options.Std = None,
+    columns: options.Columns = None,
+    lat: options.Lat = None,
+    lon: options.Lon = None,
+    time: options.Time = None,
+    time_unit: options.TimeUnit = None,
+    date_order: options.DateOrder = None,
+    gate: options.Gate = None,
+    by: Annotated[
+        str | None, Option("--by", metavar="COLUMN", help="Tune each ship or vehicle on its own.")
+    ] = None,
+    pool: Annotated[bool, Option("--pool", help="With --by: fit one model to them all.")] = False,
+    fit_q: Annotated[Freedom, Option("--fit-q", help="What is free in Q.")] = Freedom.SCALE,
+    fit_r: Annotated[
+        list[str] | None,
+        Option(
+            "--fit-r", metavar="[SENSOR=]MODE", help="The same for R, or for one sensor's. May be repeated."
+        ),
+    ] = None,
+    robust: Annotated[bool, Option("--robust/--no-robust", help="Allow for outliers.")] = True,
+    holdout: Annotated[
+        float | None,
+        Option("--holdout", metavar="SHARE", help="Check the fit on this last part, such as 0.3."),
+    ] = None,
+    out: Annotated[Path | None, Option("--out", metavar="FILE", help="Write the tuned model file.")] = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Fit Q and R to a table of measurements.
+
+    For a file with columns t, x and y: gating tune DATA.csv --out model.toml
+    """
+    from gating._progress import showing
+    from gating.cli.job import ModelFlags, prepare
+    from gating.io.model_writer import with_noise
+
+    with reporting_errors():
+        guessed = model is None and (q is None or std is None)
+        if model is None:
+            if (q is None and fit_q == "fixed") or (std is None and "fixed" in "".join(fit_r or ())):
+                raise GatingError("what is fixed needs a value. Give it in --q or --std.")
+            q, std = q or "1", std or "1"
+        flags = ModelFlags(model, motion, q, std, columns, lat, lon)
+        reading = {"time": time, "time_unit": time_unit, "date_order": date_order, "by": by}
+        job = prepare(data, flags, {"data": reading, "gate": {"probability": gate}}, out, force)
+        column = job.spec.data.by
+        if pool and column is None:
+            raise GatingError("--pool needs --by, the column that tells the runs apart.")
+        if job.out and column is not None and not pool:
+            raise GatingError(
+                "--out holds one model. Add --pool to fit one to all groups, or leave --out out."
+            )
+        parts = [job.recording.whole()] if column is None else list(job.recording.split(column))
+        groups = [parts] if pool else [[series] for series in parts]
+        settings = {"Q": str(fit_q), "R": _freedoms(job, fit_r or []), "robust": robust, "holdout": holdout}
+        announce_compilation()
+        fits = []
+        with showing(len(groups) > 1, "groups", len(groups)) as advance:
+            for group in groups:
+                fits.append(replace(_tune(job, group, settings, len(groups) == 1), _guessed=guessed))
+                advance()
+        if job.out:
+            with job.out.open() as file:
+                file.write(with_noise(job.spec, fits[0].model))
+    label = None if column is None else job.recording.table.name(column)
+    notes = [*job.recording.notes, *(note for series in parts for note in series.notes)]
+    notes += job.recording.doubt_about_identity() if column is None else ()
+    names = [None if pool else group[0].name for group in groups]
+    if as_json:
+        found = [{"group": name, **fit.to_dict()} for name, fit in zip(names, fits, strict=True)]
+        say_json({"rows": len(job.recording.table), "by": label, "fits": found, "notes": notes})
+        return
+    say(job.heading())
+    say_notes(notes)
+    say(f"\n{fits[0]}" if label is None or pool else f"\n{_each(label, parts, fits)}")
+    if job.out:
+        say(f"\nWrote {job.out.path}. Run it with: gating filter {data} --model {job.out.path}")
+
+
+def _freedoms(job: Job, given: list[str]) -> dict[str, str]:
+    modes: dict[str, str] = {}
+    for item in sorted(given, key=lambda item: "=" in item):
+        name, _, mode = item.rpartition("=")
+        modes |= dict.fromkeys([name] if name else job.model.sensors, mode)
+    return modes
+
+
+def _tune(job: Job, group: list[Series], settings: dict[str, Any], progress: bool) -> Fit:
+    from gating.io.documents import within
+    from gating.tuning import tune
+
+    with within(job.recording.table.path):
+        logs = [series.measurements() for series in group]
+        z = logs if len(logs) > 1 else logs[0]
+        return tune(job.model, z, prior=job.prior, gate=job.gate, progress=progress, **settings)
+
+
+def _each(label: str, parts: list[Series], fits: list[Fit]) -> str:
+    rows = [
+        (
+            series.name,
+            f"{len(series):,}",
+            "; ".join(fit._noise()),
+            len(fit.outliers),
+            fit.after.status,
+            _doubts(fit),
+        )
+        for series, fit in zip(parts, fits, strict=True)
+    ]
+    return (
+        table((label, "rows", "fitted", "outliers", "after", "warnings"), rows)
+        + f"\n\n{counted(len(fits), 'fit')}. Add --json for intervals, outliers' lines and whole warnings."
+    )
+
+
+def _doubts(fit: Fit) -> str:
+    words = {
+        "collapses": "collapse",
+        "cannot identify": "unidentified",
+        "converge": "unconverged",
+        "at fault": "model",
+    }
+    return ", ".join(word for phrase, word in words.items() if phrase in " ".join(fit.warnings))

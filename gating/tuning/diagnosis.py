@@ -1,0 +1,137 @@
+"""`diagnose`: which of Q and R is wrong, and by how much."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gating import _chi2
+from gating._display import listed, number, span
+from gating._progress import showing
+from gating._validation import fraction, instance, real
+from gating.consistency.rejections import share_interval
+from gating.consistency.verdict import Finding, Verdict, conclude
+from gating.gate import Gate, as_gate
+from gating.models.model import Model
+from gating.tuning import runs
+from gating.tuning.noise import Noise
+from gating.tuning.surface import climb
+from gating.tuning.tuner import MODEL_SHARE, Evidence, gather
+
+_NAMING_SHARE = 0.1
+"""Once something is wrong, each of Q and R is named at this part of alpha, so that the innocent seldom is."""
+
+
+def _culprits(evidence: Evidence, alpha: float, tolerance: float) -> list[int]:
+    """A likelihood-ratio test of the whole start, and then of each factor."""
+    doubt, count = evidence.doubt, len(evidence.noise.names)
+    theta = doubt.peak.theta
+    tested = [i for i in range(count) if not doubt.idle[i]]
+    if evidence.exact.any() or not tested:
+        return np.flatnonzero(evidence.exact).tolist()
+    held = np.arange(len(theta)) < count
+    nearest = np.where(held, np.clip(theta, -math.log(tolerance), math.log(tolerance)), theta)
+    loss = doubt.peak.height - climb(doubt.surface.holding(held, nearest), nearest).height
+    if _chi2.sf(max(2 * loss / doubt.widening[tested].mean(), 0), len(tested)) >= alpha * (
+        1 - 0.75 * MODEL_SHARE
+    ):
+        return []
+    losses = {i: doubt.loss(i, nearest[i]) for i in tested}
+    clear = [i for i in tested if 2 * losses[i] > _chi2.isf(alpha * _NAMING_SHARE, 1)]
+    return clear or [max(losses, key=losses.__getitem__)]
+
+
+def _outliers(evidence: Evidence, alpha: float) -> list[Finding]:
+    fit = evidence.fit
+    if not fit.outliers:
+        return []
+    sensors, total = {outlier.sensor for outlier in fit.outliers}, evidence.doubt.surface.rows
+    return [
+        Finding(
+            "outliers",
+            sensors.pop() if len(sensors) == 1 else None,
+            None,
+            len(fit.outliers) / total,
+            share_interval(len(fit.outliers), total, alpha),
+            fit._outlier_list(),
+            "Raising R is not the cure.",
+            _harm=0.05,
+        )
+    ]
+
+
+def verdict_of(evidence: Evidence, alpha: float, tolerance: float) -> Verdict:
+    fit, blocks = evidence.fit, evidence.noise.blocks
+    culprits = _culprits(evidence, alpha, tolerance)
+    cleared = [
+        block.name if len(fit.model.sensors) > 1 else block.name[0]
+        for i, block in enumerate(blocks)
+        if i not in culprits and fit.parameters[block.name].interval[1] < math.inf
+    ]
+    rest = f"; no evidence against {listed(cleared)}" if cleared else ""
+    findings = []
+    for i in culprits:
+        block, factor = blocks[i], fit.parameters[blocks[i].name]
+        letter, value = block.name[0], 0.0 if evidence.exact[i] else factor.value
+        side = "small" if value > 1 else "large"
+        findings.append(
+            Finding(
+                f"{letter.lower()}_too_{side}",
+                block.sensor,
+                value,
+                value,
+                factor.interval,
+                f"{letter} is too {side}.",
+                f"Multiply it by {number(value)} ({span(factor.interval)}){rest}."
+                if value
+                else "The measurements show no noise at all.",
+                _harm=1 + math.log(value) if value > 1 else 0.5 - value / 4,
+            )
+        )
+    findings += _outliers(evidence, alpha)
+    for left in fit.after.findings:
+        if left.cause != "lockout" and not (left.cause == "outliers" and fit.outliers):
+            cause = ("overconfident" if left.size > 1 else "underconfident") if left.factor else left.cause
+            advice = "Scaling Q and R does not mend this: the model, or the shape of Q or R, is at fault."
+            findings.append(replace(left, cause=cause, advice=advice, _harm=min(left._harm, 0.2)))
+    notes = [warning for warning in fit.warnings if not warning.startswith("The best Q and R")]
+    notes += [finding.evidence for finding in fit.before.findings if finding.cause == "lockout"]
+    if not culprits:
+        factors = (f"{name} {span(p.interval)}" for name, p in fit.parameters.items())
+        notes.append(f"Values that fit the data: {'; '.join(factors)}.")
+    notes += fit.after.notes
+    return conclude(findings, fit.before.sensors, notes, alpha, tolerance, hedge="")
+
+
+def diagnose(
+    model: Model,
+    z: Any,
+    *,
+    t: Any = None,
+    u: Any = None,
+    prior: Any = None,
+    t0: Any = None,
+    gate: Gate | float | None = None,
+    robust: bool = True,
+    alpha: float = 0.05,
+    tolerance: float = 1.0,
+    progress: bool = False,
+) -> Verdict:
+    """Say which of Q and each R is wrong, and the factor that mends it.
+
+    It fits one factor to each, as `tune` does, and tests the model's own values against the fit. The
+    arguments are those of `tune` and `check`. Noise that is exactly 0 is taken as known.
+
+    Returns
+    -------
+    Verdict
+    """
+    instance(model, "model", Model)
+    alpha, tolerance = fraction(alpha, "alpha"), real(tolerance, "tolerance", least=1)
+    noise = Noise.scaled(model)
+    problems = runs.problems_of(model, z, t, u, prior, t0, as_gate(gate))
+    with showing(progress, "passes over the log") as advance:
+        return verdict_of(gather(noise, problems, robust, 0.0, alpha, advance, tolerance), alpha, tolerance)

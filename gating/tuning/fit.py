@@ -1,0 +1,152 @@
+"""What `tune` returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gating._display import Printable, counted, listed, number, paragraph, percent, span, table
+from gating.consistency.verdict import FORMAT, Verdict, as_json
+from gating.models.model import Model
+from gating.models.motion import CoordinatedTurn, Kinematic
+from gating.tuning.surface import Peak, Surface
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A fitted value and its confidence interval.
+
+    ``kind`` is ``"factor"`` (on the starting value), ``"variance"``, ``"correlation"``, or the
+    ``"probability"`` and ``"density"`` of a fit in clutter.
+    """
+
+    value: float
+    interval: tuple[float, float]
+    kind: str
+
+
+@dataclass(frozen=True)
+class Outlier:
+    """A measurement that the fit did not believe.
+
+    ``row`` is its index in that sensor's input, ``run`` the index among pooled runs, and ``line``
+    its line in the file, if it came from one.
+    """
+
+    run: int
+    sensor: str
+    row: int
+    line: int | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Printable):
+    """A tuned model, and how far to trust it.
+
+    Attributes
+    ----------
+    model : Model
+        Ready to use.
+    parameters : dict of Parameter
+        ``"Q"`` and ``"R[gps]"`` are factors. ``"R[gps][x]"`` is a variance, ``"R[gps][x,y]"`` a correlation.
+    log_likelihood : float
+        At the top. Where outliers were found it is that of the mixture.
+    warnings : tuple of str
+    outliers : tuple of Outlier
+    before, after : Verdict
+        `check` of the starting model, and of the fitted one without the outliers.
+    held_out : Verdict or None
+        `check` of the fitted model on the rows that the fit did not see.
+    """
+
+    model: Model
+    parameters: Mapping[str, Parameter]
+    log_likelihood: float
+    warnings: tuple[str, ...]
+    outliers: tuple[Outlier, ...]
+    before: Verdict
+    after: Verdict
+    held_out: Verdict | None
+    _alpha: float
+    _top: tuple[Surface, Peak] | None
+    _guessed: bool = False
+    """The start was nobody's filter, so factors on it and its verdict mean nothing."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_top": None}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fit as data that `json.dumps` can write."""
+        verdicts = {
+            "before": None if self._guessed else self.before,
+            "after": self.after,
+            "held_out": self.held_out,
+        }
+        motion = self.model.motion
+        process = {name: getattr(motion, name) for name in ("q", "q_turn", "Q") if hasattr(motion, name)}
+        names = ("parameters", "log_likelihood", "warnings", "outliers")
+        return {
+            "format": FORMAT,
+            "motion": {name: None if callable(value) else as_json(value) for name, value in process.items()},
+            "sensors": {name: {"cov": as_json(sensor.cov)} for name, sensor in self.model.sensors.items()},
+            **{name: as_json(getattr(self, name)) for name in names},
+            **{name: None if verdict is None else verdict.to_dict() for name, verdict in verdicts.items()},
+        }
+
+    def _noise(self) -> list[str]:
+        """The fitted noise in the terms that a model is written in."""
+        motion, parts = self.model.motion, []
+        if isinstance(motion, Kinematic | CoordinatedTurn):
+            parts.append(f"q = {_figures(motion.q)}")
+        if isinstance(motion, CoordinatedTurn):
+            parts.append(f"q_turn = {number(motion.q_turn)}")
+        named = len(self.model.sensors) > 1
+        for name, sensor in self.model.sensors.items():
+            parts.append(f"{name + ' ' if named else ''}std = {_figures(np.sqrt(sensor.cov.diagonal()))}")
+        return parts
+
+    def _outlier_list(self) -> str:
+        several, named = any(o.run for o in self.outliers), len(self.model.sensors) > 1
+        places = [
+            f"line {o.line}"
+            if o.line is not None
+            else f"{f'run {o.run} ' if several else ''}{f'{o.sensor} ' if named else ''}row {o.row}"
+            for o in self.outliers
+        ]
+        return f"Took {counted(len(places), 'row')} for outliers, which a gate must keep out: {listed(places, 8)}."
+
+    def __str__(self) -> str:
+        rows = [
+            (
+                name,
+                ("×" if p.kind == "factor" and not self._guessed else "") + number(p.value, 4),
+                span(p.interval),
+            )
+            for name, p in self.parameters.items()
+        ]
+        verdicts = {
+            "Before": None if self._guessed else self.before,
+            "After": self.after,
+            "Held out": self.held_out,
+        }
+        lines = [
+            paragraph("; ".join(self._noise()), "Fitted: "),
+            table(("parameter", "value", f"{percent(1 - self._alpha, 4)} interval"), rows),
+            f"  Log-likelihood {self.log_likelihood:.2f}",
+            *([paragraph(self._outlier_list())] if self.outliers else []),
+            *(
+                paragraph(f"{v.status}: {v._headline}", f"{name}: ")
+                for name, v in verdicts.items()
+                if v is not None
+            ),
+            *(paragraph(warning, "Warning: ") for warning in self.warnings),
+        ]
+        return "\n".join(lines)
+
+
+def _figures(values: Any) -> str:
+    figures = [number(value) for value in np.ravel(values.diagonal() if np.ndim(values) == 2 else values)]
+    return figures[0] if len(set(figures)) == 1 else f"({', '.join(figures)})"

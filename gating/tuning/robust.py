@@ -1,0 +1,82 @@
+"""A fit that outliers do not sway, and that is the plain one when there are none."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from gating import _chi2
+from gating._validation import Bools, Floats
+from gating.tuning.likelihood import MOST_OUTLIERS, Likelihood
+from gating.tuning.surface import RANGE, Peak, Surface, maximise
+
+_EVIDENCE = 5.0
+"""The gain in log-likelihood that outliers must bring, to be believed."""
+_MOST_WILD, _ROUNDS = 10, 5
+_FIRST_GUESS = np.log([0.03, 100.0])
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    surface: Surface
+    peak: Peak
+    outliers: Bools
+
+
+def _looks_clean(likelihood: Likelihood, theta: Floats) -> bool:
+    nis, dof, _ = likelihood.scores(theta)
+    return bool((nis <= _chi2.isf(0.05 / len(nis), np.maximum(np.arange(dof.max() + 1), 1))[dof]).all())
+
+
+def _screen(likelihood: Likelihood, theta: Floats) -> list[int]:
+    """Leave out a few rows if they make nine tenths of all NIS. Nothing can be fitted until they are gone.
+
+    A wild row that starts the state, or follows a gap, shows only in the rows after it.
+    """
+    z, removed = likelihood.z, {}
+    nis, dof, _ = likelihood.scores(theta)
+    goal = nis.sum() / 10
+
+    def without(row: int) -> Floats:
+        kept, z[row] = z[row].copy(), np.nan
+        rest = likelihood.scores(theta)[0]
+        z[row] = kept
+        return rest
+
+    for _ in range(min(_MOST_WILD, int((dof > 0).sum()) // 8)):
+        worst = int(nis.argmax())
+        trials = {row: without(row) for row in range(worst, max(worst - 4, -1), -1) if row not in removed}
+        row = min(trials, key=lambda row: trials[row].sum())
+        if trials[row].sum() > nis.sum() * (1 - 0.5 / _MOST_WILD):
+            break
+        nis, removed[row], z[row] = trials[row], z[row].copy(), np.nan
+        if nis.sum() < goal:
+            return list(removed)
+    for row, values in removed.items():
+        z[row] = values
+    return []
+
+
+def solve(likelihood: Likelihood, robust: bool) -> Solution:
+    """Fit in stages: the Gaussian; the same without wild rows; a mixture, if it is clearly better."""
+    gaussian, outliers = likelihood.gaussian(), np.zeros(len(likelihood.z), bool)
+    peak = maximise(gaussian, np.zeros(len(gaussian.bounds)))
+    for _ in range(_ROUNDS if robust else 0):
+        if not math.isfinite(peak.height) or _looks_clean(likelihood, peak.theta):
+            break
+        if wild := _screen(likelihood, peak.theta):
+            outliers[wild] = True
+            peak = maximise(gaussian, np.zeros(len(gaussian.bounds)))
+            continue
+        mixture = likelihood.mixture()
+        mixed = maximise(mixture, np.r_[peak.theta, _FIRST_GUESS])
+        # Held values can be fitted exactly by calling everything else an outlier.
+        exact = mixed.theta[:-2].min() < 1 - RANGE or mixed.theta[-1] >= mixture.bounds[-1, 1]
+        if mixed.height - peak.height > _EVIDENCE and not exact:
+            taken = likelihood.outlier_chances(mixed.theta) > 0.5
+            if taken.mean() < MOST_OUTLIERS:
+                return Solution(mixture, mixed, outliers | taken)
+        break
+    return Solution(gaussian, peak, outliers)

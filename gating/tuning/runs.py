@@ -1,0 +1,89 @@
+"""The logs that a fit is given: one or several, whole or in part."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gating._validation import Bools
+from gating.errors import GatingError
+from gating.filtering.problem import Problem
+from gating.gate import Gate
+from gating.innovations import Innovations
+from gating.measurements import Measurements
+from gating.models.model import Model
+from gating.tuning.fit import Outlier
+
+
+def _is_a_log(item: Any, width: int) -> bool:
+    if isinstance(item, Measurements | Mapping):
+        return True
+    try:
+        return np.size(item) > width and (width == 1 or np.ndim(item) > 1)
+    except ValueError:
+        return False
+
+
+def problems_of(
+    model: Model, z: Any, t: Any, u: Any, prior: Any, t0: Any, gate: Gate | None
+) -> list[Problem]:
+    """A list of logs is that many runs. Each other argument is then a list too, or one for all."""
+    width = max(len(sensor.cov) for sensor in model.sensors.values())
+    if not (isinstance(z, list | tuple) and len(z) and _is_a_log(z[0], width)):
+        return [Problem.of(model, z, t, u, prior, t0, gate)]
+
+    def each(value: Any, name: str, nested: bool) -> Any:
+        if not isinstance(value, list | tuple) or (nested and len(value) and not np.ndim(value[0])):
+            return [value] * len(z)
+        if len(value) != len(z):
+            raise GatingError(f"z holds {len(z)} runs, but {name} holds {len(value)}.")
+        return value
+
+    given = (each(t, "t", True), each(u, "u", True), each(prior, "prior", False), each(t0, "t0", False))
+    problems = []
+    for index, (log, times, controls, start, when) in enumerate(zip(z, *given, strict=True)):
+        try:
+            problems.append(Problem.of(model, log, times, controls, start, when, gate))
+        except GatingError as error:
+            raise GatingError(f"Run {index}: {error}") from None
+    return problems
+
+
+def tail(problem: Problem, share: float) -> Bools:
+    """The last share of a log's rows."""
+    count = len(problem.timeline.z)
+    return np.arange(count) >= count - math.floor(count * share)
+
+
+def without(problem: Problem, rows: Bools) -> Problem:
+    line = problem.timeline
+    return (
+        replace(problem, timeline=replace(line, z=np.where(rows[:, None], np.nan, line.z)))
+        if rows.any()
+        else problem
+    )
+
+
+def filtered(problem: Problem, model: Model) -> tuple[Innovations, tuple[str, ...]]:
+    """The log of the same rows under another model's noise, and its notes."""
+    problem = replace(problem, model=model)
+    engine, rows = problem.load()
+    problem.run(engine, rows, out := problem.output(log=True))
+    return problem.log(engine, out), problem.notes(engine, out)
+
+
+def named(problems: list[Problem], outliers: list[Bools]) -> tuple[Outlier, ...]:
+    return tuple(
+        Outlier(
+            run,
+            line.names[line.sensor[k]],
+            int(k if line.given is None else line.given[k]),
+            None if line.lines is None else int(line.lines[k]),
+        )
+        for run, (line, rows) in enumerate(zip((p.timeline for p in problems), outliers, strict=True))
+        for k in np.flatnonzero(rows).tolist()
+    )

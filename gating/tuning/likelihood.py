@@ -99,6 +99,15 @@ class Likelihood:
         bounds = np.vstack([bounds_of(self.noise), np.log([_SHARES, _FACTORS])])
         return Surface(terms, len(self.z), bounds, [own[0] - factor, *own, factor])
 
+    def held_share(self) -> float:
+        """The largest share of one sensor's rows that repeat the row before."""
+        shares = [0.0]
+        for log in self._logs:
+            for index, width in enumerate(log.engine.widths):
+                if len(z := log.rows.z[log.rows.sensor == index, :width]) > 1:
+                    shares.append(float((z[1:] == z[:-1]).all(axis=1).mean()))
+        return max(shares)
+
     def outlier_chances(self, theta: Floats) -> Floats:
         self.mixture().terms(theta)
         return self._weights.copy()

@@ -15,6 +15,7 @@ from gating.tuning.surface import RANGE, Peak, Surface, maximise
 _EVIDENCE = 5.0
 """The gain in log-likelihood that outliers must bring, to be believed."""
 _MOST_WILD, _ROUNDS = 10, 5
+_HELD, _HELD_FACTOR = 0.05, math.log(1e4)
 _FIRST_GUESS = np.log([0.03, 100.0])
 
 
@@ -59,6 +60,13 @@ def _screen(likelihood: Likelihood, theta: Floats) -> list[int]:
     return []
 
 
+def _bulk_vanishes(likelihood: Likelihood, mixture: Surface, peak: Peak) -> bool:
+    """Whether the good rows' R could be far smaller still, with the outliers' R kept as it is."""
+    noise = likelihood.noise
+    of_r = noise.is_variance * [block.sensor is not None for block in noise.blocks for _ in block.names]
+    return bool(of_r.any()) and mixture(peak.theta + 5.0 * np.r_[-1.0 * of_r, 0, 1]) > peak.height - 2
+
+
 def solve(likelihood: Likelihood, robust: bool) -> Solution:
     """Fit in stages: the Gaussian; the same without wild rows; a mixture, if it is clearly better."""
     gaussian, outliers = likelihood.gaussian(), np.zeros(len(likelihood.z), bool)
@@ -72,11 +80,16 @@ def solve(likelihood: Likelihood, robust: bool) -> Solution:
             continue
         mixture = likelihood.mixture()
         mixed = maximise(mixture, np.r_[peak.theta, _FIRST_GUESS])
-        # Held values can be fitted exactly by calling everything else an outlier.
-        exact = mixed.theta[:-2].min() < 1 - RANGE or mixed.theta[-1] >= mixture.bounds[-1, 1]
+        # Held values can be fitted exactly, by calling all ordinary noise an outlier.
+        exact = likelihood.held_share() > _HELD and (
+            mixed.theta[-1] > _HELD_FACTOR or mixed.theta[:-2].min() < 1 - RANGE
+        )
         if mixed.height - peak.height > _EVIDENCE and not exact:
             taken = likelihood.outlier_chances(mixed.theta) > 0.5
             if taken.mean() < MOST_OUTLIERS:
-                return Solution(mixture, mixed, outliers | taken)
+                if not _bulk_vanishes(likelihood, mixture, mixed):
+                    return Solution(mixture, mixed, outliers | taken)
+                likelihood.z[taken] = np.nan  # so that the plain fit can name the collapse
+                return Solution(gaussian, maximise(gaussian, mixed.theta[:-2]), outliers | taken)
         break
     return Solution(gaussian, peak, outliers)

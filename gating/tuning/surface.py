@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
+from threadpoolctl import ThreadpoolController
 
 from gating._validation import Bools, Floats
 
@@ -65,6 +67,9 @@ def _stride(surface: Surface, peak: Peak) -> Peak:
     return peak
 
 
+_threads = functools.cache(ThreadpoolController)
+
+
 def climb(surface: Surface, theta: Floats) -> Peak:
     """The nearest top, by L-BFGS-B."""
     free = np.flatnonzero(surface.bounds[:, 0] < surface.bounds[:, 1])
@@ -89,9 +94,10 @@ def climb(surface: Surface, theta: Floats) -> Peak:
         "maxiter": 200,
         "maxcor": 20,
     }
-    result = minimize(
-        loss, theta[free], jac=slope, method="L-BFGS-B", bounds=surface.bounds[free], options=options
-    )  # type: ignore[call-overload]
+    with _threads().limit(limits=1):  # on vectors this short, BLAS's threads only spin
+        result = minimize(
+            loss, theta[free], jac=slope, method="L-BFGS-B", bounds=surface.bounds[free], options=options
+        )  # type: ignore[call-overload]
     inside = (result.x > surface.bounds[free, 0]) & (result.x < surface.bounds[free, 1])
     level = bool(abs(result.jac * inside).max() * size < 0.05 * math.sqrt(size) + 0.05)
     return Peak(placed(result.x), base - result.fun * size, level)

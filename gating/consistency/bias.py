@@ -13,6 +13,8 @@ from gating.consistency.sample import Sample
 from gating.consistency.verdict import Finding
 
 _FEWEST = 8
+_SLIGHT = 0.05
+"""A bias of fewer standard deviations than this is listed last."""
 
 
 def find_bias(sample: Sample, level: float, alpha: float, tolerance: float) -> tuple[Sample, Finding | None]:
@@ -47,5 +49,5 @@ def find_bias(sample: Sample, level: float, alpha: float, tolerance: float) -> t
         "Q and R cannot mend that. Look for an offset, a delay or a frame error, or for a steady force "
         "that the motion model lacks.",
         component=sample.source.components[worst],
-        _harm=2 * math.log1p(mean**2),
+        _harm=2 * math.log1p(mean**2) if abs(mean) > _SLIGHT else -20.0,
     )

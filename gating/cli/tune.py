@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -69,7 +70,7 @@ def tune_file(
     from gating.io.model_writer import with_noise
 
     with reporting_errors():
-        guessed = model is None and (q is None or std is None)
+        guessed = model is None and q is None and std is None
         if model is None:
             if (q is None and fit_q == "fixed") or (std is None and "fixed" in "".join(fit_r or ())):
                 raise GatingError("what is fixed needs a value. Give it in --q or --std.")
@@ -94,6 +95,8 @@ def tune_file(
                 fits.append(replace(_tune(job, group, settings, len(groups) == 1), _guessed=guessed))
                 advance()
         if job.out:
+            if guessed and any(p.interval == (0, math.inf) for p in fits[0].parameters.values()):
+                raise GatingError(f"{data}: no model was written. {' '.join(fits[0].warnings)}")
             with job.out.open() as file:
                 file.write(with_noise(job.spec, fits[0].model))
     label = None if column is None else job.recording.table.name(column)
@@ -108,7 +111,8 @@ def tune_file(
     say_notes(notes)
     say(f"\n{fits[0]}" if label is None or pool else f"\n{_each(label, parts, fits)}")
     if job.out:
-        say(f"\nWrote {job.out.path}. Run it with: gating filter {data} --model {job.out.path}")
+        gated = " --gate 0.99" if fits[0].outliers and job.gate is None else ""
+        say(f"\nWrote {job.out.path}. Run it with: gating filter {data} --model {job.out.path}{gated}")
 
 
 def _freedoms(job: Job, given: list[str]) -> dict[str, str]:

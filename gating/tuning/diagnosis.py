@@ -95,14 +95,23 @@ def verdict_of(evidence: Evidence, alpha: float, tolerance: float) -> Verdict:
     for left in fit.after.findings:
         if left.cause != "lockout" and not (left.cause == "outliers" and fit.outliers):
             cause = ("overconfident" if left.size > 1 else "underconfident") if left.factor else left.cause
-            advice = "Scaling Q and R does not mend this: the model, or the shape of Q or R, is at fault."
-            findings.append(replace(left, cause=cause, advice=advice, _harm=min(left._harm, 0.2)))
+            advice = left.advice if left.cause in ("bias", "drift") else "The model is at fault."
+            if left.component is not None and left.factor:
+                advice = 'R or Q has the wrong shape: tune with R="diagonal".'
+            evidence_left = f"Even with the best Q and R: {left.evidence}"
+            first = left.cause == "bias" or (cause == "overconfident" and left.component is not None)
+            harm = 100 + left._harm if first else min(left._harm, 0.2)  # those two distort the factors
+            findings.append(replace(left, cause=cause, evidence=evidence_left, advice=advice, _harm=harm))
     notes = [warning for warning in fit.warnings if not warning.startswith("The best Q and R")]
     notes += [finding.evidence for finding in fit.before.findings if finding.cause == "lockout"]
     if not culprits:
         factors = (f"{name} {span(p.interval)}" for name, p in fit.parameters.items())
         notes.append(f"Values that fit the data: {'; '.join(factors)}.")
-    notes += fit.after.notes
+    notes += [note for note in fit.after.notes if not note.startswith("Too few rows")]
+    if all(block.sensor is not None for block in blocks):
+        notes.append(
+            "Q is 0, so it was not tested. If the state wanders at all, that alone makes R look too small."
+        )
     return conclude(findings, fit.before.sensors, notes, alpha, tolerance, hedge="")
 
 

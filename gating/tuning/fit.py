@@ -116,15 +116,12 @@ class Fit(Printable):
             else f"{f'run {o.run} ' if several else ''}{f'{o.sensor} ' if named else ''}row {o.row}"
             for o in self.outliers
         ]
-        return f"Took {counted(len(places), 'row')} for outliers, which a gate must keep out: {listed(places, 8)}."
+        return f"Found {counted(len(places), 'outlier')}, which the filter's gate must keep out: {listed(places, 8)}."
 
     def __str__(self) -> str:
+        kinds = {"factor": "variance" if self._guessed else "factor on the start"}
         rows = [
-            (
-                name,
-                ("×" if p.kind == "factor" and not self._guessed else "") + number(p.value, 4),
-                span(p.interval),
-            )
+            (name, number(p.value, 4), span(p.interval), kinds.get(p.kind, p.kind))
             for name, p in self.parameters.items()
         ]
         verdicts = {
@@ -134,7 +131,7 @@ class Fit(Printable):
         }
         lines = [
             paragraph("; ".join(self._noise()), "Fitted: "),
-            table(("parameter", "value", f"{percent(1 - self._alpha, 4)} interval"), rows),
+            table(("parameter", "value", f"{percent(1 - self._alpha, 4)} interval", "kind"), rows),
             f"  Log-likelihood {self.log_likelihood:.2f}",
             *([paragraph(self._outlier_list())] if self.outliers else []),
             *(
@@ -143,6 +140,7 @@ class Fit(Printable):
                 if v is not None
             ),
             *(paragraph(warning, "Warning: ") for warning in self.warnings),
+            *(paragraph(note, "Note: ") for note in self.after.notes),
         ]
         return "\n".join(lines)
 

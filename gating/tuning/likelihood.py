@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from gating._kernels import mixture
+from gating._kernels.sequence import Output
 from gating._progress import Advance
 from gating._validation import Floats
 from gating.errors import GatingError
@@ -55,6 +56,11 @@ class _Log:
         for rows, index in self.own_noise:
             self.rows.noise[rows] = self.given.noise[rows] * math.exp(theta[index] / 2)
 
+    def filtered(self, theta: Floats) -> Output:
+        self.set(theta)
+        self.problem.run(self.engine, self.rows, out := self.problem.output(log=True))
+        return out
+
 
 class Likelihood:
     """The rows of all logs, end to end. Setting a row of ``z`` to NaN leaves it out."""
@@ -81,7 +87,7 @@ class Likelihood:
 
         return Surface(terms, len(self.z), bounds_of(self.noise), self.noise.directions())
 
-    def mixture(self) -> Surface:
+    def mixture(self, least_factor: float = _FACTORS[0]) -> Surface:
         """Over θ and two more: the logs of the outliers' share, and of their R over the others'."""
 
         def terms(theta: Floats) -> Floats:
@@ -96,7 +102,7 @@ class Likelihood:
 
         own = [np.r_[direction, 0, 0] for direction in self.noise.directions()]
         factor = np.eye(len(own[0]))[-1]
-        bounds = np.vstack([bounds_of(self.noise), np.log([_SHARES, _FACTORS])])
+        bounds = np.vstack([bounds_of(self.noise), np.log([_SHARES, (least_factor, _FACTORS[1])])])
         return Surface(terms, len(self.z), bounds, [own[0] - factor, *own, factor])
 
     def held_share(self) -> float:
@@ -108,6 +114,19 @@ class Likelihood:
                     shares.append(float((z[1:] == z[:-1]).all(axis=1).mean()))
         return max(shares)
 
+    def imbalance(self, theta: Floats) -> float:
+        """How much larger one component's typical ν²/σ² is than another's of the same sensor."""
+        squares: dict[int, list[Floats]] = {}
+        for log in self._logs:
+            out = log.filtered(theta)
+            for index, width in enumerate(log.engine.widths):
+                own = (out.residual**2 / np.diagonal(out.S, axis1=1, axis2=2))[
+                    log.rows.sensor == index, :width
+                ]
+                squares.setdefault(index, []).append(own[~np.isnan(own).any(axis=1)])
+        medians = [np.median(own, axis=0) for own in map(np.concatenate, squares.values()) if len(own) >= 30]
+        return max((float(own.max() / own.min()) for own in medians if own.min() > 0), default=1.0)
+
     def outlier_chances(self, theta: Floats) -> Floats:
         self.mixture().terms(theta)
         return self._weights.copy()
@@ -116,8 +135,7 @@ class Likelihood:
         """Each row's NIS, its degrees of freedom, and the standard deviation of its components."""
         found = []
         for log in self._logs:
-            log.set(theta)
-            log.problem.run(log.engine, log.rows, out := log.problem.output(log=True))
+            out = log.filtered(theta)
             found.append((np.nan_to_num(out.nis), out.dof, np.sqrt(np.diagonal(out.S, axis1=1, axis2=2))))
         nis, dof, std = map(np.concatenate, zip(*found, strict=True))
         return nis, dof, std

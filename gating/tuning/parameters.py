@@ -55,6 +55,7 @@ def describe(
             float(starts[i]) * math.exp(min(x, 700) if x < math.inf else x) for x in (theta[i], low, high)
         )
         parameters[name] = Parameter(value, (ends[0], ends[1]), kinds[i])
+        times = "×" if kinds[i] == "factor" else ""
         if exact[i]:
             warnings.append(
                 f"{name} collapses to zero, because the model predicts the measurements exactly. It is left as "
@@ -69,8 +70,8 @@ def describe(
                 else "The sensor may smooth or hold its output, or the motion between rows may hide its noise."
             )
             warnings.append(
-                f"{name} collapses to zero: the data show only that it is below {number(ends[1], 2)}. The model "
-                f"has {number(value, 2)}, which fits as well. {hint} If you know it, fix it."
+                f"{name} collapses to zero: the data allow anything below {times}{number(ends[1], 2)}. The model "
+                f"has {times}{number(value, 2)}, which fits as well. {hint} If you know it, fix it."
             )
         elif ends[0] == 0:
             warnings.append(f"The data cannot identify {name} from below: it may be as small as zero.")

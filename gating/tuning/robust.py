@@ -14,7 +14,7 @@ from gating.tuning.surface import RANGE, Peak, Surface, maximise
 
 _EVIDENCE = 5.0
 """The gain in log-likelihood that outliers must bring, to be believed."""
-_MOST_WILD, _ROUNDS = 10, 5
+_MOST_WILD, _ROUNDS, _HEAD, _WILD = 10, 6, 8, 20.0
 _HELD, _HELD_FACTOR = 0.05, math.log(1e4)
 _FIRST_GUESS = np.log([0.03, 100.0])
 
@@ -60,6 +60,30 @@ def _screen(likelihood: Likelihood, theta: Floats) -> list[int]:
     return []
 
 
+def _screen_starts(likelihood: Likelihood, theta: Floats) -> list[int]:
+    """Leave out a row that started the state, if that calms the next rows more than leaving out any of them.
+
+    Such a row is not scored, so the mixture cannot doubt it.
+    """
+    z = likelihood.z
+    nis, dof, _ = likelihood.scores(theta)
+    filled = (
+        part.start + np.flatnonzero(~np.isnan(z[part]).all(axis=1))[:_HEAD] for part in likelihood.parts
+    )
+    heads = np.array([rows for rows in filled if len(rows) == _HEAD and nis[rows].sum() > _WILD], int)
+    if not len(heads):
+        return []
+    rest = []
+    for rows in heads.T:
+        kept, z[rows] = z[rows].copy(), np.nan
+        rest.append(likelihood.scores(theta)[0][heads].sum(axis=1))
+        z[rows] = kept
+    best = heads[np.arange(len(heads)), np.argmin(rest, axis=0)]
+    wild = best[(dof[best] == 0) & (nis[heads].sum(axis=1) - np.min(rest, axis=0) > _WILD)]
+    z[wild] = np.nan
+    return list(wild.tolist())
+
+
 def _bulk_vanishes(likelihood: Likelihood, mixture: Surface, peak: Peak) -> bool:
     """Whether the good rows' R could be far smaller still, with the outliers' R kept as it is."""
     noise = likelihood.noise
@@ -78,8 +102,14 @@ def solve(likelihood: Likelihood, robust: bool) -> Solution:
             outliers[wild] = True
             peak = maximise(gaussian, np.zeros(len(gaussian.bounds)))
             continue
-        mixture = likelihood.mixture()
-        mixed = maximise(mixture, np.r_[peak.theta, _FIRST_GUESS])
+        # An R of the wrong shape makes one component's ordinary noise look like outliers.
+        imbalance = likelihood.imbalance(peak.theta)
+        mixture = likelihood.mixture() if imbalance < 2 else likelihood.mixture(min(9 * imbalance**2, 1e4))
+        mixed = maximise(mixture, mixture.clipped(np.r_[peak.theta, _FIRST_GUESS]))
+        if wild := _screen_starts(likelihood, mixed.theta[:-2]):
+            outliers[wild] = True
+            peak = maximise(gaussian, peak.theta)
+            continue
         # Held values can be fitted exactly, by calling all ordinary noise an outlier.
         exact = likelihood.held_share() > _HELD and (
             mixed.theta[-1] > _HELD_FACTOR or mixed.theta[:-2].min() < 1 - RANGE

@@ -23,6 +23,7 @@ from gating.tuning.robust import solve
 from gating.tuning.surface import RANGE
 from gating.tuning.uncertainty import Uncertainty
 
+_JUMP = 4
 MODEL_SHARE = 0.2
 """The part of alpha at which the fitted filter is checked, so that its model is seldom blamed by chance."""
 
@@ -51,10 +52,13 @@ def model_warning(after: Verdict, noise: Noise) -> list[str]:
         return []
     first = after.findings[0]
     where = f"{first.sensor}: " if len(after.sensors) > 1 else ""
-    narrow = len(noise.blocks) <= len(noise.start.sensors) or (
-        first.component is not None and first.factor is not None
-    )
-    fault = "the model is at fault, or more of Q and R must be free" if narrow else "the model is at fault"
+    fault = "the model is at fault"
+    if any(f.component is not None and f.factor is not None for f in after.findings):
+        fault += ', or the shape of R or Q: try "diagonal"'
+    elif len(noise.blocks) <= len(noise.start.sensors):
+        fault += ", or the noise that was fixed"
+    elif first.cause == "outliers":
+        fault += ": its noise is Gaussian, and the data's has heavier tails"
     return [f"The best Q and R still leave the filter inconsistent, so {fault}. {where}{first.evidence}"]
 
 
@@ -91,12 +95,23 @@ def gather(
     after = after if np.array_equal(theta, top) else judged(theta)
     model, held_out = noise.model(theta), None
     if holdout:
-        logs = [runs.filtered(p, model)[0]._take(rows) for p, rows in zip(problems, tails, strict=True)]
+        wild = np.zeros(len(solution.outliers), bool)
+        if len(theta) > len(noise.names):  # a mixture, which judges the unseen rows as it did the others
+            wild = Likelihood(problems, noise, advance).outlier_chances(theta) > 0.5
+        logs = [
+            runs.filtered(runs.without(problem, (wild | solution.outliers)[part]), model)[0]._take(rows)
+            for problem, part, rows in zip(problems, likelihood.parts, tails, strict=True)
+        ]
         held_out = check(logs, alpha=alpha * MODEL_SHARE, tolerance=_slack(doubt, noise))
-        if held_out.status == "inconsistent":
+        if held_out.findings and held_out.findings[0].cause != "outliers":
             warnings.append(
                 f"The fit does not carry over to the held-out rows. {held_out.findings[0].evidence}"
             )
+    if any(np.convolve(rows, np.ones(_JUMP), "same").max() == _JUMP for rows in outliers):
+        warnings.append(
+            f"{_JUMP} or more outliers come in a row. If that is a real jump or manoeuvre, a gate will lock the "
+            "filter out there, and the fit is distorted: tune the parts before and after it as separate runs."
+        )
     notes = dict.fromkeys(note for _, own in first for note in own)
     fit = Fit(
         model,

@@ -158,3 +158,24 @@ def test_every_ship_tunes_and_no_collapse_is_silent(data):
         q, r = noise(fit)
         assert r < 1e4
         assert (r > 1e-4 and q > 1e-12) or any("collapses" in w or "identify" in w for w in fit.warnings)
+
+
+@pytest.mark.parametrize("row", [0, 1])
+def test_a_moderate_outlier_that_starts_the_state(z, row):
+    clean = g.tune(base_model(), z)
+    z[row] += 60
+    fit = g.tune(base_model(), z)
+    assert [outlier.row for outlier in fit.outliers] == [row]
+    assert noise(fit) == approx(noise(clean), rel=0.03)
+
+
+def test_a_wrong_shape_of_r_is_not_taken_for_outliers():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        z = positions(rng, 500, r=0) + rng.normal(size=(500, 2)) * [1, 4]
+        assert len(g.tune(base_model(), z).outliers) < 5
+        assert "diagonal" in g.diagnose(base_model(), z).findings[0].advice
+
+
+def test_outliers_do_not_condemn_the_held_out_part(z):
+    assert g.tune(base_model(), spoil(np.random.default_rng(0), z, 0.05, 30), holdout=0.3).warnings == ()

@@ -13,10 +13,12 @@ _EXPORTS = {
     "consistency": ("Monitor", "Verdict", "check"),
     "errors": ("GatingError", "GatingWarning"),
     "filtering": ("Filter", "Run", "estimate", "smooth"),
+    "filterpy": ("watch",),
     "gate": ("Gate",),
     "gaussian": ("Gaussian", "nis"),
     "innovations": ("Innovations",),
-    "io": ("load_model",),
+    "io.logs": ("read_innovations",),
+    "io.model_file": ("load_model",),
     "measurements": ("Measurements",),
     "models": (
         *("Model", "RandomWalk", "ConstantVelocity", "ConstantAcceleration", "CoordinatedTurn"),
@@ -35,18 +37,23 @@ _EXPORTS = {
     "tuning": ("diagnose", "tune"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+_MODULES = ("filterpy", "testing")
 __all__ = sorted(_HOMES)
 
 if _TYPE_CHECKING:
+    from gating import filterpy as filterpy
+    from gating import testing as testing
     from gating.association import associate as associate
     from gating.consistency import *  # noqa: F403
     from gating.errors import *  # noqa: F403
     from gating.filtering import *  # noqa: F403
+    from gating.filterpy import watch as watch
     from gating.gate import Gate as Gate
     from gating.gaussian import Gaussian as Gaussian
     from gating.gaussian import nis as nis
     from gating.innovations import Innovations as Innovations
-    from gating.io import load_model as load_model
+    from gating.io.logs import read_innovations as read_innovations
+    from gating.io.model_file import load_model as load_model
     from gating.measurements import Measurements as Measurements
     from gating.models import *  # noqa: F403
     from gating.tracking import Tracker as Tracker
@@ -54,10 +61,12 @@ if _TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
+        if name in _MODULES:
+            return _import_module(f"gating.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'gating' has no attribute {name!r}")
         value = globals()[name] = getattr(_import_module(f"gating.{_HOMES[name]}"), name)
         return value
 
     def __dir__() -> list[str]:
-        return [*__all__, "__version__"]
+        return [*__all__, *_MODULES, "__version__"]

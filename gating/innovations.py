@@ -35,6 +35,10 @@ class Source:
     """Neighbouring rows are not neighbouring updates."""
     associated: bool = False
     """A tracker chose the rows, so a missing one may be a rejection."""
+    seconds: bool = False
+    """Its times are known to be seconds."""
+    notes: tuple[str, ...] = ()
+    """What a verdict should pass on."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -4,6 +4,7 @@ import numpy as np
 from simulate import STD, Q, base_model, positions, spoil, wander
 
 import gating as g
+from gating.consistency.comparison import profiles, regressions
 
 R = STD**2
 GATES = {
@@ -131,3 +132,16 @@ def delay(rng, runs, true_r, *, gate=None, before=200, **settings):
         if first >= before:
             delays.append(first - before + 1)
     return float(np.mean(delays))
+
+
+def regression_alarms(rng, runs, **change):
+    """How often `assert_consistent` fails, and how often a run is worse than a fresh baseline."""
+    failed = np.zeros(2)
+    for _ in range(runs):
+        old, new = base(rng, gate=0.99), base(rng, gate=0.99, **change)
+        try:
+            g.testing.assert_consistent(new)
+        except AssertionError:
+            failed[0] += 1
+        failed[1] += bool(regressions(profiles(old.innovations), profiles(new.innovations), 0.001, 1.1))
+    return failed / runs

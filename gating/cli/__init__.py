@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from gating.cli.check import check_files
 from gating.cli.demo import demo
 from gating.cli.filter import filter_file
 from gating.cli.track import track_file
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 app.command("demo")(demo)
 app.command("filter")(filter_file)
+app.command("check")(check_files)
 app.command("tune")(tune_file)
 app.command("track")(track_file)
 

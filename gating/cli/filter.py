@@ -82,13 +82,16 @@ def _filter(job: Job, series: Series, group: str | None, smoothed: bool) -> _Res
     from gating.consistency import check
     from gating.filtering import estimate, smooth
     from gating.io.documents import within
+    from gating.io.log_format import with_format
 
     with within(f"{series.table.path}" + ("" if group is None else f", {group} {series.name}")):
         run = estimate(job.model, series.measurements(), prior=job.prior, gate=job.gate)
         frame = None
         if job.out:
             frame = with_degrees((smooth(run) if smoothed else run).to_frame(), series, job.model)
+            frame = with_format(frame, run.innovations)
             if group is not None:
+                frame["run"] = series.table.lines[min(own.rows[0] for own in series.readings.values())]
                 frame.insert(0, f"{group}_group" if group in frame else group, series.name)
         return _Result(series, run.log_likelihood, check(run), (*series.notes, *run.notes), frame)
 

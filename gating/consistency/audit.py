@@ -60,7 +60,7 @@ def audit(log: Innovations, budget: float, alpha: float, tolerance: float) -> Au
     whole = sample_of(log)
     if not len(whole.nis):
         return Audit(summarise(whole, alpha, math.inf))
-    levels, notes = _levels(whole, budget), quality.warnings(whole)
+    levels, notes = _levels(whole, budget), [*whole.source.notes, *quality.warnings(whole)]
     if whole.source.dropped:
         tolerance *= _DROPPED_TOLERANCE
         notes.append(

@@ -54,7 +54,7 @@ def lockouts(sample: Sample, alpha: float) -> tuple[Bools, Finding | None]:
         "The filter and the sensor parted ways: look for a jump, a manoeuvre or a sensor fault at that time. "
         "If the sensor was right, raise Q or let the filter reset after repeated rejections.",
         start=log.t[start],
-        _harm=math.inf,
+        _harm=1000 + length,
     )
 
 

@@ -98,6 +98,8 @@ class Sample:
     def time(self, row: Any) -> str:
         """A row's time, for a sentence."""
         t = self.log.t[row]
+        if self.source.seconds:
+            return f"{_time.stamp(t)} s"
         return _time.stamp(t) if _time.is_date(self.log.t) else f"t = {_time.stamp(t)}"
 
     def place(self, row: Any) -> str:

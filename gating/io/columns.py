@@ -16,11 +16,10 @@ from gating.io.geodesy import REACH, LocalPlane
 from gating.io.model_file import DataSpec, ModelFile, SensorColumns
 from gating.io.table import Table, fold
 from gating.io.text import quoted
-from gating.io.times import doubt_about
+from gating.io.times import USUAL_NAMES, doubt_about
 from gating.measurements import Measurements
 from gating.models import Model
 
-_TIME = ("t", "timestamp", "datetime", "date_time", "basedatetime", "millis", "time", "date", "seconds")
 _IDENTITY = ("mmsi", "icao24", "id", "track", "track_id", "target", "vehicle", "vehicle_id", "ship")
 _USUAL: dict[str, list[tuple[str, ...]]] = {
     "position": [("x", "y", "z"), ("px", "py", "pz"), ("east", "north", "up"), ("easting", "northing")],
@@ -225,7 +224,7 @@ def _measured(table: Table, name: str, sensor: SensorColumns, size: int) -> list
 def _time_column(
     table: Table, sensor: SensorColumns, data: DataSpec, used: list[str | int]
 ) -> str | int | None:
-    for column in (sensor.time, data.time, table.find(_TIME)):
+    for column in (sensor.time, data.time, table.find(USUAL_NAMES)):
         if column is not None:
             return column
     others = [column for column in (data.by, data.sensor) if column is not None]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import json
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -55,13 +56,13 @@ def within(place: object) -> Iterator[None]:
         raise GatingError(f"{place}: {error}") from None
 
 
-def read_document(path: Path, schema: type[D]) -> D:
-    """Read and check a TOML file of up to 1 MB."""
+def read_document(path: Path, schema: type[D], syntax: str = "TOML") -> D:
+    """Read and check a TOML or JSON file of up to 1 MB."""
     text = read_text(path, _SIZE_LIMIT)
     try:
-        data = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise GatingError(f"{path}: this is not valid TOML: {error}.") from None
+        data = tomllib.loads(text) if syntax == "TOML" else {**json.loads(text)}
+    except (ValueError, TypeError, RecursionError) as error:
+        raise GatingError(f"{path}: this is not valid {syntax}: {error}.") from None
     version = data.get("format")
     if isinstance(version, int) and version > FORMAT:
         raise GatingError(

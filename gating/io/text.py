@@ -18,18 +18,27 @@ def quoted(value: object) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def read_text(path: Path, limit: int) -> str:
-    """Read UTF-8 text of at most ``limit`` bytes, with every kind of line end made ``\\n``."""
-    too_large = GatingError(f"{path}: the file is larger than the limit of {limit / 1e6:g} MB. Split it.")
+def too_large(path: Path, limit: int) -> GatingError:
+    return GatingError(f"{path}: the file is larger than the limit of {limit / 1e6:g} MB. Split it.")
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """Read a file of at most ``limit`` bytes."""
     try:
         if path.stat().st_size > limit:
-            raise too_large
+            raise too_large(path, limit)
         with path.open("rb") as file:
             raw = file.read(limit + 1)  # A pipe has no size until it is read.
     except OSError as error:
         raise GatingError(f"{path}: cannot read the file: {error.strerror}.") from None
     if len(raw) > limit:
-        raise too_large
+        raise too_large(path, limit)
+    return raw
+
+
+def read_text(path: Path, limit: int) -> str:
+    """Read UTF-8 text of at most ``limit`` bytes, with every kind of line end made ``\\n``."""
+    raw = read_bytes(path, limit)
     try:
         text = raw.decode("utf-8-sig")
     except UnicodeDecodeError as error:

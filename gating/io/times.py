@@ -14,6 +14,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from gating.io.numbers import CellError, to_floats
 
+USUAL_NAMES = ("t", "timestamp", "datetime", "date_time", "basedatetime", "millis", "time", "date", "seconds")
 NANOSECONDS = {
     "ns": 1,
     "us": 10**3,

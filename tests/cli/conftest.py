@@ -17,7 +17,7 @@ def cli(tmp_path, monkeypatch):
         result = CliRunner().invoke(app, [*shlex.split(command), *map(str, paths)], catch_exceptions=False)
         assert result.exit_code == code, result.output
         if code:
-            return result.stderr
+            return result.stderr if result.stderr.startswith("Error") or not result.stdout else result.stdout
         if "--json" in command:
             return json.loads(result.stdout, parse_constant=pytest.fail)
         return result.stdout

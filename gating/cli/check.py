@@ -1,0 +1,185 @@
+"""``gating check``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+from typer import Argument, Exit, Option
+
+from gating._display import counted, paragraph, plain
+from gating.cli import options
+from gating.cli.terminal import BAD_INPUT, reporting_errors, say, say_json
+from gating.errors import GatingError
+
+if TYPE_CHECKING:
+    from gating.consistency import Verdict
+
+_CODES = {"unreadable": BAD_INPUT, "inconsistent": 1, "inconclusive": 3, "consistent": 0}
+
+
+class _Result(NamedTuple):
+    path: Path
+    verdict: Verdict | None
+    error: str | None = None
+
+    @property
+    def status(self) -> str:
+        return "unreadable" if self.verdict is None else self.verdict.status
+
+    def rank(self) -> tuple[int, float]:
+        harm = self.verdict.findings[0]._harm if self.verdict is not None and self.verdict.findings else 0.0
+        return ("inconsistent", "unreadable", "inconclusive", "consistent").index(self.status), -harm
+
+
+def _column(flag: str, text: str, metavar: str = "COLUMN") -> Any:
+    return Option(flag, metavar=metavar, help=text)
+
+
+def check_files(
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Innovation logs: CSV, TSV, NPZ or PX4 ULog.")
+    ],
+    dof: Annotated[
+        list[str] | None,
+        _column("--dof", "For bare NIS: components measured. May be repeated.", "[SENSOR=]N"),
+    ] = None,
+    gate: Annotated[float | None, _column("--gate", "The probability of the filter's gate.", "P")] = None,
+    gate_nis: Annotated[float | None, _column("--gate-nis", "Or its threshold on NIS.", "D")] = None,
+    gate_sigmas: Annotated[float | None, _column("--gate-sigmas", "Or its width on each axis.", "K")] = None,
+    nis: Annotated[str | None, _column("--nis", "NIS values.")] = None,
+    residuals: Annotated[str | None, _column("--residuals", "Measured minus predicted.", "A[,B...]")] = None,
+    variances: Annotated[str | None, _column("--variances", "The diagonal of S.", "A[,B...]")] = None,
+    S: Annotated[str | None, _column("--S", "S by rows, whole or its upper triangle.", "A[,B...]")] = None,
+    sensor: Annotated[str | None, _column("--sensor", "The sensor's name.")] = None,
+    accepted: Annotated[str | None, _column("--accepted", "1 where the gate passed the row.")] = None,
+    rejected: Annotated[str | None, _column("--rejected", "1 where it did not.")] = None,
+    by: Annotated[str | None, _column("--by", "Tells independent runs apart.")] = None,
+    time: options.Time = None,
+    time_unit: options.TimeUnit = None,
+    date_order: options.DateOrder = None,
+    thinned: Annotated[bool, Option("--thinned", help="Only some updates were logged.")] = False,
+    alpha: Annotated[
+        float | None, Option("--alpha", help="False-alarm rate: 0.05, or 0.001 against a baseline.")
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        Option("--tolerance", help="Accept errors within this factor: 1, or 1.1 against a baseline."),
+    ] = None,
+    baseline: Annotated[Path | None, _column("--baseline", "Fail only if worse than this.", "FILE")] = None,
+    update: Annotated[bool, Option("--update-baseline", help="Write --baseline.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Judge a filter from its log of NIS or residuals.
+
+    Exits 0 if consistent, 1 if inconsistent, 2 on bad input and 3 if inconclusive.
+    """
+    from gating._progress import showing
+    from gating._validation import fraction, real
+    from gating.consistency import check
+    from gating.io.logs import read_innovations
+
+    with reporting_errors():
+        if (update and baseline is None) or (baseline is not None and len(files) > 1):
+            raise GatingError("a baseline needs --baseline FILE, and exactly one log.")
+        single = {
+            "nis": nis,
+            "sensor": sensor,
+            "accepted": accepted,
+            "rejected": rejected,
+            "time": time,
+            "run": by,
+        }
+        lists = {"residuals": residuals, "variances": variances, "S": S}
+        columns: dict[str, Any] = {key: name for key, name in single.items() if name}
+        columns |= {key: [name.strip() for name in names.split(",")] for key, names in lists.items() if names}
+        reading: dict[str, Any] = {
+            "dof": _dof(dof or []),
+            "gate": _gate(gate, gate_nis, gate_sigmas),
+            "columns": columns,
+        }
+        reading |= {"time_unit": time_unit, "date_order": date_order, "thinned": thinned}
+        level = 0.05 if alpha is None else fraction(alpha, "--alpha")
+        slack = 1.0 if tolerance is None else real(tolerance, "--tolerance", least=1)
+        results, worse = [], None
+        with showing(True, "files", len(files)) as advance:
+            for path in files:
+                try:
+                    log = read_innovations(path, **reading)
+                    results.append(_Result(path, check(log, alpha=level, tolerance=slack)))
+                except GatingError as error:
+                    if len(files) == 1:
+                        raise
+                    results.append(_Result(path, None, str(error)))
+                advance()
+        if baseline is not None:
+            from gating import _baseline
+
+            if update:
+                _baseline.store(log, baseline)
+            worse = _baseline.compare(log, baseline, alpha or 0.001, tolerance or 1.1, "--update-baseline")
+    results.sort(key=_Result.rank)
+    if as_json:
+        found = [
+            {
+                "path": str(r.path),
+                "status": r.status,
+                "error": r.error,
+                "verdict": None if r.verdict is None else r.verdict.to_dict(),
+            }
+            for r in results
+        ]
+        say_json({"files": found, "worse": worse})
+    elif worse is not None:
+        outcome = "Wrote" if update else "WORSE than" if worse else "No worse than"
+        say("\n".join([f"{outcome} the baseline {baseline}.", *(paragraph(how, "- ") for how in worse)]))
+    else:
+        say(results[0].verdict if len(results) == 1 else _summary(results))
+    statuses = {result.status for result in results}
+    raise Exit(
+        next(code for status, code in _CODES.items() if status in statuses)
+        if worse is None
+        else int(bool(worse))
+    )
+
+
+def _dof(given: list[str]) -> Any:
+    parts = {
+        name: value for name, _, value in (item.rpartition("=") for text in given for item in text.split(","))
+    }
+    if not all(value.isdecimal() and 0 < int(value[:7]) < 1e6 for value in parts.values()) or (
+        "" in parts and len(parts) > 1
+    ):
+        raise GatingError("--dof is one whole number from 1, or SENSOR=N for each sensor.")
+    return int(parts[""]) if "" in parts else {name: int(value) for name, value in parts.items()} or None
+
+
+def _gate(probability: float | None, nis: float | None, sigmas: float | None) -> Any:
+    from gating.gate import Gate
+
+    if sum(value is not None for value in (probability, nis, sigmas)) > 1:
+        raise GatingError("give one of --gate, --gate-nis and --gate-sigmas.")
+    if probability is not None and probability >= 1:
+        raise GatingError(
+            f"--gate is a probability, such as 0.99. For a threshold use --gate-nis {probability:g}."
+        )
+    if probability is not None:
+        return Gate(probability, "coast")
+    return (
+        Gate.from_nis(nis, "coast") if nis is not None else None if sigmas is None else Gate.per_axis(sigmas)
+    )
+
+
+def _summary(results: list[_Result]) -> str:
+    width = max(len(plain(result.path)) for result in results)
+    lines = []
+    for result in results:
+        what = (result.error or "").removeprefix(str(result.path)).lstrip(":, ")
+        if result.verdict is not None and result.status != "consistent":
+            what = result.verdict._headline
+        lines.append(f"{result.status:<12}  {plain(result.path):<{width}}  {plain(what)}".rstrip())
+    statuses = [result.status for result in results]
+    tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
+    return "\n".join(
+        [*lines, "", f"{counted(len(results), 'file')}: {tally}. Give one file for its whole verdict."]
+    )

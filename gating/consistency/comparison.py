@@ -1,0 +1,108 @@
+"""Whether a filter has become worse than it was, on logs that need never have been consistent.
+
+A log is reduced to the means of 20 batches of rows. Batches are compared in pairs, which is valid for fresh
+data and very sharp when the same recording is run again.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.special import stdtrit
+
+from gating._display import number, percent
+from gating._validation import Floats
+from gating.consistency.rejections import LOCKOUT
+from gating.consistency.sample import Sample, sample_of
+from gating.gate import NEAR_MISS_TAIL
+from gating.innovations import Innovations
+
+BATCHES = 20
+Profile = dict[str, list[float]]
+"""One sensor's measures by name, such as ``"bias x"``."""
+_CAP, _SHARE, _SIGMAS = 5.0, 0.005, 0.05
+
+
+def _batches(values: Floats) -> list[float]:
+    values = values[~np.isnan(values)]
+    return [float(part.mean()) for part in np.array_split(values, BATCHES)] if len(values) >= BATCHES else []
+
+
+def _profile(sample: Sample) -> Profile:
+    log = sample.log
+    edges = np.flatnonzero(np.diff(np.r_[0, log.rejected, 0]))
+    cap = sample.quantile(NEAR_MISS_TAIL)
+    found = {
+        "rows": [float(len(log))],
+        "longest run": [float(np.max(edges[1::2] - edges[::2], initial=0))],
+        "rejections": _batches(log.rejected.astype(float)),
+        "level": _batches(np.fmin(sample.nis, cap) / log.dof),
+    }
+    for name, z in zip(
+        sample.source.components, () if sample.z is None else sample.z.clip(-_CAP, _CAP), strict=False
+    ):
+        if power := np.nansum(z**2) / max((~np.isnan(z)).sum(), 1):
+            found |= {f"bias {name}": _batches(z), f"correlation {name}": _batches(z[1:] * z[:-1] / power)}
+            found[f"level {name}"] = _batches(z**2) if len(sample.source.components) > 1 else []
+    return {name: values for name, values in found.items() if values}
+
+
+def profiles(log: Innovations) -> dict[str, Profile]:
+    return {name: _profile(sample_of(log[name])) for name in log.sensors}
+
+
+def _worse(name: str, old: Floats, new: Floats, strictness: float, tolerance: float) -> str | None:
+    kind, _, component = name.partition(" ")
+    before, after, where = float(old.mean()), float(new.mean()), f" of {component}" if component else ""
+    if kind == "rows":
+        return (
+            f"only {after:,.0f} rows are scored, where there were {before:,.0f}"
+            if after < before / 2
+            else None
+        )
+    if kind == "longest":
+        locked = after >= LOCKOUT and after > 1.5 * before
+        return (
+            f"the gate rejects {after:,.0f} rows in a row, where it rejected {before:,.0f}"
+            if locked
+            else None
+        )
+    if kind == "level":
+        before, after = max(before, 1e-300), max(after, 1e-300)
+        noise = strictness * float(np.std(new / after - old / before, ddof=1))
+        if max(after / max(before, 1), min(before, 1) / after) <= tolerance * math.exp(noise):
+            return None
+        return (
+            f"the errors{where} have {number(after)} times the variance that the filter expects, where they had "
+            f"{number(before)}: it is {'over' if after > 1 else 'under'}confident"
+        )
+    noise = strictness * float(np.std(new - old, ddof=1))
+    if abs(after) - abs(before) <= noise + (_SHARE if kind == "rejections" else _SIGMAS):
+        return None
+    if kind == "rejections":
+        return f"the gate rejects {percent(after)} of the rows, where it rejected {percent(before)}"
+    unit = "σ" if kind == "bias" else ""
+    return f"the {kind}{where} is {after:+.2f}{unit}, where it was {before:+.2f}{unit}"
+
+
+def regressions(
+    old: Mapping[str, Profile], new: Mapping[str, Profile], alpha: float, tolerance: float
+) -> list[str]:
+    """A sentence for each way in which the new log is worse."""
+    tests = sum(len(values) == BATCHES for profile in old.values() for values in profile.values())
+    strictness = float(stdtrit(BATCHES - 1, 1 - alpha / (2 * max(tests, 1)))) / math.sqrt(BATCHES)
+    found = []
+    for sensor, profile in old.items():
+        if sensor not in new:
+            found.append(f"{sensor}: the log no longer has this sensor.")
+            continue
+        if lost := [name for name in profile if name not in new[sensor]]:
+            found.append(f"{sensor}: the log no longer allows a test of {lost[0]}.")
+        for name, values in profile.items():
+            if name not in lost and (
+                how := _worse(name, np.array(values), np.array(new[sensor][name]), strictness, tolerance)
+            ):
+                found.append(f"{sensor}: {how}.")
+    return found

@@ -1,0 +1,75 @@
+"""From a Saver to a log, from a linear filter to a model, and the tuned noise back again."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gating import _covariance
+from gating.errors import GatingError
+from gating.filterpy.kinds import LINEAR, kind_of, scalar_trap
+from gating.filterpy.recording import Entry, entry, log_from
+from gating.innovations import Innovations
+from gating.models import LinearMotion, LinearSensor, Model
+
+
+def to_innovations(saver: Any) -> Innovations:
+    """The log in a filterpy ``Saver`` that was saved after each update.
+
+    A save after ``update(None)``, or with no update since the last, is a missing row. Sensors can be told
+    apart only by their number of components.
+    """
+    if not hasattr(saver, "_kf"):
+        raise GatingError(f"Expected a filterpy Saver, got {type(saver).__name__}.")
+    kind_of(saver._kf)
+    if not len(saver) or not {"y", "S", "z"} <= set(saver.keys):
+        raise GatingError(
+            "The Saver holds no y, S and z. Call save() after each update, and ignore none of them."
+        )
+    entries, last = [], None
+    for k, (y, S, z) in enumerate(zip(saver["y"], saver["S"], saver["z"], strict=True)):
+        fresh = np.asarray(z, object).flat[0] is not None
+        if fresh and not np.any(S):
+            raise GatingError(
+                f"At save {k}, S is 0. A sequential or steady-state update does not refresh it."
+            )
+        if fresh and not (last and np.array_equal(y, last[0]) and np.array_equal(S, last[1])):
+            entries.append(entry(np.size(y), k, y, S, z))
+        else:
+            entries.append(Entry(None, k))
+        last = (y, S)
+    sizes = list(dict.fromkeys(own.sensor for own in entries if own.sensor)) or [1]
+    names = {size: "sensor" if len(sizes) == 1 else f"sensor{i}" for i, size in enumerate(sizes, 1)}
+    return log_from([own._replace(sensor=own.sensor or sizes[0]) for own in entries], names, None, ())
+
+
+def _require_linear(kf: Any) -> None:
+    if kind_of(kf) != LINEAR:
+        raise GatingError(
+            f"Only a {LINEAR} converts. For a {type(kf).__name__}, write Model(Motion(f, Q), Sensor(h, cov=R))."
+        )
+
+
+def to_model(kf: Any) -> Model:
+    """The F, Q, B, H and R of a filterpy ``KalmanFilter``, as a model whose every row is one predict."""
+    _require_linear(kf)
+    if trap := scalar_trap(kf, "Q", kf.dim_x) or scalar_trap(kf, "R", kf.dim_z):
+        raise GatingError(trap)
+    if kf.alpha != 1:
+        raise GatingError(
+            f"The filter has a fading memory (alpha = {kf.alpha:g}), which a Model cannot express."
+        )
+    return Model(LinearMotion(kf.F, kf.Q, kf.B if np.ndim(kf.B) else None), LinearSensor(kf.H, cov=kf.R))
+
+
+def set_noise(kf: Any, model: Model) -> None:
+    """Set ``kf.Q`` and ``kf.R`` from a model that `to_model` made, after tuning."""
+    _require_linear(kf)
+    if not (isinstance(model, Model) and isinstance(model.motion, LinearMotion) and len(model.sensors) == 1):
+        raise GatingError("model must come from to_model, or from tuning one: fit.model.")
+    (sensor,) = model.sensors.values()
+    kf.Q, kf.R = (
+        _covariance.expand(model.motion.Q, "Q", kf.dim_x),
+        _covariance.expand(sensor.cov, "R", kf.dim_z),
+    )

@@ -1,0 +1,63 @@
+"""filterpy's updates, copied one at a time, and made into a log."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gating._joining import described, joined
+from gating._validation import Floats
+from gating.errors import GatingError
+from gating.gate import Gate
+from gating.innovations import Innovations
+
+
+class Entry(NamedTuple):
+    """One update. A missing measurement has arrays of length 0."""
+
+    sensor: Any
+    t: Any
+    residual: Floats = np.empty(0)
+    S: Floats = np.empty((0, 0))
+    measured: Floats = np.empty(0)
+    accepted: bool = True
+
+
+def entry(sensor: Any, t: Any, y: Any, S: Any, z: Any) -> Entry:
+    """Copy an update's arrays, which filterpy may change in place."""
+    residual, cov = np.array(y, float).ravel(), np.array(S, float, ndmin=2)
+    if cov.shape != (len(residual),) * 2:
+        raise GatingError(
+            f"filterpy's residual has shape {np.shape(y)} beside an S of {cov.shape}, so its state is now wrong. "
+            "With update(z, H=H), z and x must be both flat or both columns."
+        )
+    if not (np.isfinite(residual).all() and np.isfinite(cov).all()):
+        raise GatingError(
+            "filterpy's residual or S is not finite. For a missing measurement pass None, not NaN."
+        )
+    measured = np.array(z, float).ravel()
+    return Entry(sensor, t, residual, cov, measured if len(measured) == len(residual) else residual)
+
+
+def log_from(
+    entries: Sequence[Entry], names: Mapping[Any, str], gate: Gate | None, notes: tuple[str, ...]
+) -> Innovations:
+    if not entries:
+        raise GatingError("The filter has made no update yet.")
+    logs, places = {}, {}
+    for key, name in names.items():
+        places[name] = np.flatnonzero([own.sensor == key for own in entries])
+        rows = [entries[k] for k in places[name].tolist()]
+        m = max(1, *(len(row.residual) for row in rows))
+        residual, measured = np.full((2, len(rows), m), np.nan)
+        S = np.full((len(rows), m, m), np.nan)
+        for k, row in enumerate(rows):
+            size = len(row.residual)
+            residual[k, :size], measured[k, :size], S[k, :size, :size] = row.residual, row.measured, row.S
+        t, accepted = [row.t for row in rows], [row.accepted for row in rows]
+        log = Innovations.from_arrays(residual, S, t=t, accepted=accepted, gate=gate)
+        logs[name] = described(replace(log, _measured=measured), notes=notes)
+    return joined(logs, places)

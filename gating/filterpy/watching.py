@@ -1,0 +1,190 @@
+"""Record a live filterpy filter."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from gating import _chi2, _covariance
+from gating._display import Printable
+from gating.errors import GatingError, GatingWarning
+from gating.filterpy.kinds import LINEAR, UNSCENTED, kind_of, scalar_trap
+from gating.filterpy.recording import Entry, entry, log_from
+from gating.gate import NEAR_MISS_TAIL, Gate, as_gate
+from gating.innovations import Innovations
+
+_RECORDED = ("update", "update_correlated", "predict_update")
+_REFUSED = ("update_sequential", "update_steadystate")
+
+
+class Watch(Printable):
+    """A growing record of a filter's updates. It has the attributes of `Innovations`, and goes where they go."""
+
+    def __init__(self, kf: Any, gate: Gate | None) -> None:
+        self._kind, self._kf, self._gate, self._plain = kind_of(kf), kf, gate, type(kf)
+        self._entries: list[Entry] = []
+        self._names: dict[Any, str | None] = {}
+        self._notes: dict[str, None] = {}
+        self._label: tuple[str | None, Any] = (None, None)
+        self._failure: str | None = None
+        self._log: Innovations | None = None
+        self._sigmas: Any = None
+        self._prior: Any = None
+        kf.__class__ = self._subclass()
+
+    def _subclass(self) -> type:
+        """Methods go on a class, not on the filter, so that a Saver or a copy finds nothing new in it."""
+        plain = self._plain
+
+        def recorded(name: str) -> Callable[..., Any]:
+            method = getattr(plain, name)
+            signature = inspect.signature(method)
+
+            @functools.wraps(method)
+            def wrapper(kf: Any, *args: Any, **kwargs: Any) -> Any:
+                if name in _REFUSED:
+                    raise GatingError(f"{name} does not refresh S, so it cannot be watched. Use update.")
+                given = signature.bind(kf, *args, **kwargs).arguments
+                return self._observe(lambda: method(kf, *args, **kwargs), given, name == "predict_update")
+
+            return wrapper
+
+        members: dict[str, Any] = {
+            name: recorded(name) for name in _RECORDED + _REFUSED if hasattr(plain, name)
+        }
+        members["__reduce_ex__"] = lambda kf, protocol: (object.__new__, (plain,), vars(kf))
+        return type(plain.__name__, (plain,), {**members, "_gating_watched": True})
+
+    def _sensor(self, given: dict[str, Any]) -> Any:
+        """Sensors are told apart by their label, by where H is not zero, or by their function."""
+        kf, name = self._kf, self._label[0]
+        key: Any = name
+        if name is None and self._kind == LINEAR:
+            key = (np.atleast_2d(kf.H if given.get("H") is None else given["H"]) != 0).tobytes()
+        elif name is None:
+            function = given.get("Hx") or given.get("hx") or getattr(kf, "hx", None)
+            function = getattr(function, "func", function)
+            key, name = getattr(function, "__code__", type(function)), getattr(function, "__name__", None)
+        self._names.setdefault(key, name)
+        return key
+
+    def _tell(self, note: str | None) -> None:
+        if note and note not in self._notes:
+            self._notes[note] = None
+            warnings.warn(note, GatingWarning, stacklevel=4)
+
+    def _observe(self, update: Callable[[], Any], given: dict[str, Any], predicts: bool) -> Any:
+        kf, stale = self._kf, self._kf.S
+        before = (np.copy(kf.x), np.copy(kf.P)) if self._gate else None
+        result = update()
+        row = Entry(self._sensor(given), len(self._entries) if self._label[1] is None else self._label[1])
+        self._label, self._log = (None, None), None
+        if kf.S is not stale:  # else z was None
+            self._tell(scalar_trap(kf, "Q", len(kf.P)))
+            self._tell(scalar_trap(kf, "R", len(np.atleast_2d(kf.S))) if given.get("R") is None else None)
+            if self._kind == UNSCENTED:
+                if kf.sigmas_f is self._sigmas and np.array_equal(kf.x_prior, self._prior):
+                    self._tell(
+                        "Two updates came with no predict between, so filterpy's UKF used stale sigma points. "
+                        "Call predict(dt=0) with Q = 0 between them."
+                    )
+                self._sigmas, self._prior = kf.sigmas_f, np.copy(kf.x_prior)
+            try:
+                row = entry(row.sensor, row.t, kf.y, kf.S, kf.z)
+            except GatingError as error:
+                self._failure = self._failure or f"At update {len(self._entries)}, {error}"
+                self._tell(self._failure)
+            else:
+                row = (
+                    row
+                    if before is None
+                    else self._gated(row, before, given.get("u", 0) if predicts else None)
+                )
+        self._entries.append(row)
+        return result
+
+    def _gated(self, row: Entry, before: tuple[Any, Any], u: Any) -> Entry:
+        """Take the update back if the gate refuses it. ``u`` is given if the call predicted too."""
+        kf, gate, dof = self._kf, self._gate, len(row.residual)
+        assert gate is not None
+        nis = float((_covariance.whiten(_covariance.root(row.S, "S"), row.residual) ** 2).sum())
+        size = nis if gate._sigmas is None else (row.residual**2 / row.S.diagonal()).max()
+        if size <= gate._limit(dof):
+            return row
+        x, P = before
+        if u is not None:
+            x, P = np.dot(kf.F, x) + np.dot(kf.B, u), kf.F @ P @ kf.F.T + kf.Q
+        if gate.on_reject == "inflate" and nis < _chi2.isf(NEAR_MISS_TAIL, dof):
+            P = P + gate._inflation(dof) * kf.K @ row.S @ kf.K.T
+        kf.x, kf.P, kf.x_post, kf.P_post, self._sigmas = x, P, x.copy(), P.copy(), None
+        return row._replace(accepted=False)
+
+    def label(self, sensor: str | None = None, t: Any = None) -> None:
+        """Give the next update its sensor's name, its time, or both. Give a time to all updates or none."""
+        self._label = (sensor, t)
+
+    def stop(self) -> None:
+        """Make the filter what it was. The record is kept."""
+        self._kf.__class__ = self._plain
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.stop()
+
+    @property
+    def innovations(self) -> Innovations:
+        """The updates so far."""
+        if self._failure:
+            raise GatingError(self._failure)
+        if self._log is None:
+            given, names = list(self._names.values()), {}
+            for number, (key, name) in enumerate(self._names.items(), 1):
+                fit = name not in (None, "<lambda>") and given.count(name) == 1 and len(given) > 1
+                names[key] = str(name) if fit or key == name else f"sensor{number if len(given) > 1 else ''}"
+            self._log = log_from(self._entries, names, self._gate, tuple(self._notes))
+        return self._log
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.innovations, name)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __getitem__(self, sensor: str) -> Innovations:
+        return self.innovations[sensor]
+
+    def __str__(self) -> str:
+        return str(self.innovations) if self._entries else "Watching a filter that has made no update yet."
+
+
+def watch(kf: Any, *, gate: Gate | float | None = None) -> Watch:
+    """Record every update of a filterpy filter. Run the filter as before: with no gate, no result changes.
+
+    Parameters
+    ----------
+    kf : KalmanFilter, ExtendedKalmanFilter or UnscentedKalmanFilter
+    gate : Gate or float, optional
+        Adds a gate to each update.
+
+    Returns
+    -------
+    Watch
+        Pass it to `check`. ``.stop()``, or the end of a ``with`` block, undoes the watching.
+    """
+    if getattr(kf, "_gating_watched", False):
+        raise GatingError("This filter is being watched already. Call .stop() on the first watch.")
+    checked = as_gate(gate)
+    if checked is not None and checked.recover_after:
+        raise GatingError(
+            "watch cannot add recovery to a filterpy filter. Leave recover_after out of the gate."
+        )
+    return Watch(kf, checked)

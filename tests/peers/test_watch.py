@@ -1,0 +1,125 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+from filterpy import kalman
+from filterpy.common import Saver
+from simulate import base_model, positions, spoil
+
+import gating as g
+from gating.filterpy import set_noise, to_innovations, to_model
+
+F, H = np.kron([[1.0, 1], [0, 1]], np.eye(2)), np.eye(2, 4)
+Q = 0.5 * np.kron([[1 / 3, 1 / 2], [1 / 2, 1]], np.eye(2))
+PRIOR = g.Gaussian(np.zeros(4), 100)
+
+
+def make(kind="linear", column=False):
+    if kind == "unscented":
+        points = kalman.MerweScaledSigmaPoints(4, 0.5, 2, 0)
+        kf = kalman.UnscentedKalmanFilter(4, 2, 1, lambda x: x[:2], lambda x, dt: F @ x, points)
+    else:
+        kf = (kalman.KalmanFilter if kind == "linear" else kalman.ExtendedKalmanFilter)(4, 2)
+        kf.F, kf.H = F, H
+    kf.x, kf.P, kf.Q, kf.R = np.zeros((4, 1) if column else 4), 100 * np.eye(4), Q, 4 * np.eye(2)
+    return kf
+
+
+def drive(kf, z, kind="linear", saver=None):
+    for row in z:
+        value = None if np.isnan(row[0]) else row.reshape(-1, *kf.x.shape[1:])
+        if kind == "joint" and value is not None:
+            kf.predict_update(value, lambda x: H, lambda x: H @ x)
+            continue
+        kf.predict()
+        kf.update(value, *([lambda x: H, lambda x: H @ x] if kind in ("extended", "joint") else []))
+        if saver is not None:
+            saver.save()
+
+
+@pytest.fixture
+def z():
+    rng = np.random.default_rng(0)
+    z = positions(rng, 300)
+    z[rng.random(300) < 0.1] = np.nan
+    return z
+
+
+@pytest.mark.parametrize("gate", [None, 0.9, g.Gate(0.99, "coast"), g.Gate.per_axis(3)])
+@pytest.mark.parametrize(
+    ("kind", "column"),
+    [
+        ("linear", False),
+        ("linear", True),
+        ("extended", False),
+        ("extended", True),
+        ("unscented", False),
+        ("joint", True),
+    ],
+)
+def test_nis_equals_that_of_our_own_filter(z, kind, column, gate):
+    z = spoil(np.random.default_rng(1), z, 0.02, 50)
+    if kind == "joint":
+        z = np.nan_to_num(z)[:20]
+    kf = make(kind, column)
+    log = g.watch(kf, gate=gate)
+    drive(kf, z, kind)
+    ours = g.estimate(base_model(), z, prior=PRIOR, t0=-1, gate=gate).innovations
+    np.testing.assert_allclose(log.nis, ours.nis, rtol=1e-6)
+    np.testing.assert_array_equal(log.rejected, ours.rejected)
+
+
+def test_watching_changes_nothing_and_can_be_undone(z):
+    plain, kf = make(), make()
+    rows = [None if np.isnan(row[0]) else row for row in z]
+    with g.watch(kf) as log:
+        np.testing.assert_array_equal(kf.batch_filter(rows)[0], plain.batch_filter(rows)[0])
+        assert vars(kf).keys() == vars(plain).keys()
+        for twin in (copy.deepcopy(kf), pickle.loads(pickle.dumps(kf))):
+            twin.update([0, 0])
+    kf.update([0, 0])
+    assert (len(log), type(kf)) == (300, kalman.KalmanFilter)
+
+
+def test_sensors_are_told_apart():
+    kf = make()
+    log = g.watch(kf)
+    for t in range(3):
+        kf.update(np.zeros(2))
+        kf.update(np.zeros(1), R=np.eye(1), H=np.eye(4)[[2]])
+        log.label("backup")
+        kf.update(np.full(2, t))
+    assert log.sensors == ("sensor1", "sensor2", "backup")
+    assert log.dof.tolist() == [2, 1, 2] * 3
+
+
+def test_traps_are_named():
+    kf = make(column=True)
+    kf.R = 4
+    log = g.watch(kf)
+    with pytest.warns(g.GatingWarning, match="every cell"):
+        kf.update([1, 2])
+    with pytest.warns(g.GatingWarning, match="both flat or both columns"):
+        kf.update(np.ones(2), H=H)
+    with pytest.raises(g.GatingError, match="At update 1"):
+        g.check(log)
+    with pytest.raises(g.GatingError, match="update_steadystate"):
+        kf.update_steadystate([1, 2])
+    with pytest.raises(g.GatingError, match="InformationFilter"):
+        g.watch(kalman.InformationFilter(2, 1))
+
+
+@pytest.mark.parametrize("kind", ["linear", "extended", "unscented"])
+def test_a_saver_gives_the_watched_log(z, kind):
+    kf = make(kind)
+    log, saver = g.watch(kf), Saver(kf, ignore=("mahalanobis", "likelihood", "log_likelihood"))
+    drive(kf, z, kind, saver)
+    np.testing.assert_array_equal(to_innovations(saver).nis, log.nis)
+
+
+def test_tuned_noise_goes_back_into_the_filter(z):
+    kf = make()
+    kf.R, kf.Q = np.eye(2), Q * 10
+    set_noise(kf, g.tune(to_model(kf), z).model)
+    assert (kf.R[0, 0], kf.Q[2, 2]) == pytest.approx((4, 0.5), rel=0.3)

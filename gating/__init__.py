@@ -33,15 +33,18 @@ _EXPORTS = {
             "Sensor",
         ),
     ),
+    "simulation.monte_carlo": ("monte_carlo",),
+    "simulation.scenario": ("load_scenario",),
     "tracking": ("Tracker",),
     "tuning": ("diagnose", "tune"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-_MODULES = ("filterpy", "testing")
+_MODULES = ("filterpy", "metrics", "testing")
 __all__ = sorted(_HOMES)
 
 if _TYPE_CHECKING:
     from gating import filterpy as filterpy
+    from gating import metrics as metrics
     from gating import testing as testing
     from gating.association import associate as associate
     from gating.consistency import *  # noqa: F403
@@ -56,6 +59,8 @@ if _TYPE_CHECKING:
     from gating.io.model_file import load_model as load_model
     from gating.measurements import Measurements as Measurements
     from gating.models import *  # noqa: F403
+    from gating.simulation.monte_carlo import monte_carlo as monte_carlo
+    from gating.simulation.scenario import load_scenario as load_scenario
     from gating.tracking import Tracker as Tracker
     from gating.tuning import *  # noqa: F403
 else:

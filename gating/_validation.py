@@ -121,3 +121,13 @@ def instance(value: object, name: str, kind: type) -> None:
     """Refuse an object of the wrong class."""
     if not isinstance(value, kind):
         raise GatingError(f"{name} must be a {kind.__name__}, got {type(value).__name__}.")
+
+
+def generator(rng: Any) -> np.random.Generator:
+    """Read any ``rng=`` argument."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise GatingError(
+            f"The seed must be a whole number from 0, or a numpy Generator, got {rng!r}."
+        ) from None

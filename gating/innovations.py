@@ -35,6 +35,8 @@ class Source:
     """Neighbouring rows are not neighbouring updates."""
     associated: bool = False
     """A tracker chose the rows, so a missing one may be a rejection."""
+    crowding: float = 0.0
+    """How many detections besides its own a track's 0.99 gate holds, on average."""
     seconds: bool = False
     """Its times are known to be seconds."""
     notes: tuple[str, ...] = ()
@@ -241,7 +243,11 @@ def pooled(logs: Sequence[Innovations]) -> Innovations:
     columns["track"] = np.concatenate(
         [track + offset for track, offset in zip(tracks, offsets, strict=False)]
     )
-    return Innovations(**columns, _sources=first._sources)
+    sources = tuple(
+        replace(source, crowding=float(np.mean([log._sources[i].crowding for log in logs])))
+        for i, source in enumerate(first._sources)
+    )
+    return Innovations(**columns, _sources=sources)
 
 
 def _assemble(

@@ -84,6 +84,18 @@ def retriangularise(W: Array, L: Array, rows: int, columns: int) -> None:
     triangularise(W, L, rows, columns, 0)
 
 
+@part
+def blend(x: Array, L: Array, other_x: Array, other_L: Array, share: float, W: Array, n: int) -> None:
+    """Give (x, L) the mean and covariance of its mixture with another Gaussian, which has weight ``share``."""
+    a, b = math.sqrt(1 - share), math.sqrt(share)
+    for i in range(n):
+        for j in range(n):
+            W[i, j], W[i, n + j] = a * L[i, j], b * other_L[i, j]
+        W[i, 2 * n] = a * b * (other_x[i] - x[i])
+        x[i] += share * (other_x[i] - x[i])
+    retriangularise(W, L, n, 2 * n + 1)
+
+
 @inline
 def whiten(L: Array, x: Array, out: Array, n: int) -> float:
     """Solve L out = x, and return the squared length of the solution."""

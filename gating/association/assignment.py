@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse import coo_array, csr_array
+from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
 
 from gating import _covariance
 from gating._display import Printable, listed
-from gating._validation import Floats, Ints, floats, frozen, one_of, rows
+from gating._validation import Bools, Floats, Ints, floats, frozen, one_of, rows
 from gating.association.candidates import Candidates, find, reach
 from gating.errors import GatingError
 from gating.gate import Gate, as_gate
 
 Cost = Literal["likelihood", "nis"]
+_BATCH = 100
+_LARGE = 250_000
+"""A sprawling cluster with more cells than this is solved as a sparse graph."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,12 +51,40 @@ class Assignment(Printable):
         )
 
 
-def _clusters(pairs: Candidates) -> Ints:
-    """Label each pair, so that pairs which compete, however indirectly, share a label."""
-    offset = pairs.track.max() + 1
-    size = offset + pairs.measurement.max() + 1
-    links = coo_array((np.ones(len(pairs.nis)), (pairs.track, pairs.measurement + offset)), (size, size))
-    return np.asarray(connected_components(links, directed=False)[1][pairs.track], dtype=np.int64)
+def _clusters(track: Ints, measurement: Ints) -> Ints:
+    """Label each pair, so that pairs which compete, however indirectly, share a label. ``track`` is sorted."""
+    offset = track[-1] + 1
+    size = offset + measurement.max() + 1
+    links = csr_array(
+        (np.ones(len(track)), measurement + offset, np.searchsorted(track, np.arange(size + 1))), (size, size)
+    )
+    return np.asarray(connected_components(links, directed=False)[1][track], dtype=np.int64)
+
+
+def _assign(pairs: Candidates, savings: Callable[[Ints, Ints], Floats]) -> Bools:
+    """Pairs that nothing contests are taken as they are. ``savings`` gets the others, and their clusters."""
+    contested = (np.bincount(pairs.track)[pairs.track] > 1) | (
+        np.bincount(pairs.measurement)[pairs.measurement] > 1
+    )
+    chosen = ~contested
+    if contested.any():
+        index = np.flatnonzero(contested)
+        labels = _clusters(pairs.track[index], pairs.measurement[index])
+        saving, order = savings(index, labels), np.argsort(labels, kind="stable")
+        # Small clusters go to the solver several at a time, which costs less than a call for each.
+        batches = np.searchsorted(labels[order], labels[order]) // _BATCH
+        for part in np.split(order, np.flatnonzero(np.diff(batches)) + 1):
+            members = index[part]
+            chosen[members[_solve(pairs.track[members], pairs.measurement[members], saving[part])]] = True
+    return chosen
+
+
+def most_saving(pairs: Candidates, saving: Floats) -> Bools:
+    """Which pairs to take, one to one, given what each saves over leaving both its ends free."""
+    chosen = saving > 0
+    worthwhile = saving[chosen]
+    chosen[chosen.copy()] = _assign(pairs[chosen], lambda index, _: worthwhile[index])
+    return chosen
 
 
 def choose(pairs: Candidates, track_cost: Floats, threshold: float) -> Candidates:
@@ -62,25 +93,27 @@ def choose(pairs: Candidates, track_cost: Floats, threshold: float) -> Candidate
     A pair costs its NIS plus its track's ``track_cost``. A miss costs ``threshold`` plus the largest
     ``track_cost`` among the tracks that compete, so any pair in the gate is better than none.
     """
-    contested = (np.bincount(pairs.track)[pairs.track] > 1) | (
-        np.bincount(pairs.measurement)[pairs.measurement] > 1
-    )
-    chosen = ~contested
-    if contested.any():
-        index = np.flatnonzero(contested)
-        labels = _clusters(pairs[index])
-        order = np.argsort(labels, kind="stable")
-        for members in np.split(index[order], np.flatnonzero(np.diff(labels[order])) + 1):
-            nis, extra = pairs.nis[members], track_cost[pairs.track[members]]
-            saving = (max(threshold, nis.max()) - nis) + (extra.max() - extra)
-            chosen[members[_solve(pairs.track[members], pairs.measurement[members], saving)]] = True
-    return pairs[chosen]
+
+    def savings(index: Ints, labels: Ints) -> Floats:
+        costs, most = (
+            np.column_stack([pairs.nis[index], track_cost[pairs.track[index]]]),
+            np.empty((labels.max() + 1, 2)),
+        )
+        most[:] = threshold, -np.inf
+        np.maximum.at(most, labels, costs)
+        return np.asarray((most[labels] - costs).sum(axis=1))
+
+    return pairs[_assign(pairs, savings)]
 
 
 def _solve(track: Ints, measurement: Ints, saving: Floats) -> Ints:
-    """The pairs of one cluster that save most over misses. A cell with no pair saves nothing: it is a miss."""
+    """The pairs that save most over misses. A cell with no pair saves nothing: it is a miss."""
     i, j = (np.unique(ends, return_inverse=True)[1] for ends in (track, measurement))
     shape = (i.max() + 1, j.max() + 1)
+    if shape[0] * shape[1] > max(_LARGE, 10 * len(saving)):
+        own = np.arange(shape[0])  # each track has a miss of its own; no weight may be 0
+        weights = coo_array((np.r_[saving + 1, np.ones(len(own))], (np.r_[i, own], np.r_[j, shape[1] + own])))
+        return np.flatnonzero(min_weight_full_bipartite_matching(weights.tocsr(), maximize=True)[1][i] == j)
     savings, number = np.zeros(shape), np.full(shape, -1)
     savings[i, j], number[i, j] = saving, np.arange(len(saving))
     taken = number[linear_sum_assignment(savings, maximize=True)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ import numpy as np
 from gating import _covariance
 from gating._validation import Bools, Floats, Ints
 from gating.gate import Gate
+
+_FEW = 1000
+"""Up to this many pairs, trying them all is quicker than building a tree."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +49,28 @@ def reach(gate: Gate | None, roots: Floats) -> float:
     return float(m * gate.threshold(m) / np.linalg.svd(scaled, compute_uv=False).min(initial=1) ** 2)
 
 
+def _in_boxes(centres: Floats, halves: Floats, z: Floats, angles: tuple[int, ...]) -> tuple[Ints, Ints]:
+    """Every pair whose measurement may lie in its track's box, by a k-d tree that wraps around for angles."""
+    from scipy.spatial import KDTree
+
+    tracks = np.flatnonzero(np.isfinite(centres).all(axis=1))
+    scale, periods = np.median(halves, axis=0), np.zeros(z.shape[1])
+    periods[list(angles)] = 2 * np.pi / scale[list(angles)]
+    points, centres = (z - z[0]) / scale, (centres[tracks] - z[0]) / scale
+    for axis in angles:  # twice, because a tiny negative value first rounds up to the period
+        points[:, axis] = points[:, axis] % periods[axis] % periods[axis]
+    tree = KDTree(points, balanced_tree=False, boxsize=periods if angles else None)
+    radii = (halves[tracks] / scale).max(axis=1) * (1 + 1e-6)
+    found = tree.query_ball_point(centres, radii, p=np.inf, return_sorted=True)
+    return np.repeat(tracks, list(map(len, found))), np.fromiter(chain.from_iterable(found), np.int64)
+
+
 def find(predicted: Floats, roots: Floats, z: Floats, limit: float, angles: tuple[int, ...]) -> Candidates:
     """Every pair whose NIS is at most ``limit``. ``roots`` are the Cholesky factors of S."""
-    track, measurement = np.indices((len(predicted), len(z))).reshape(2, -1)
+    if len(predicted) * len(z) <= _FEW or limit == np.inf:
+        track, measurement = np.indices((len(predicted), len(z))).reshape(2, -1)
+    else:
+        track, measurement = _in_boxes(predicted, np.sqrt(limit) * np.linalg.norm(roots, axis=2), z, angles)
     residual = z[measurement] - predicted[track]
     for axis in angles:
         residual[:, axis] -= 2 * np.pi * np.round(residual[:, axis] / (2 * np.pi))

@@ -177,6 +177,8 @@ def _summary(results: list[_Result]) -> str:
         what = (result.error or "").removeprefix(str(result.path)).lstrip(":, ")
         if result.verdict is not None and result.status != "consistent":
             what = result.verdict._headline
+        if result.verdict is not None and any("truncated" in note for note in result.verdict.notes):
+            what += " The file is truncated."
         lines.append(f"{result.status:<12}  {plain(result.path):<{width}}  {plain(what)}".rstrip())
     statuses = [result.status for result in results]
     tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))

@@ -30,20 +30,18 @@ def _tracking() -> tuple[dict[str, Any], str]:
 
     from gating.cli.identities import score, summary
     from gating.cli.picture import draw
-    from gating.cli.scenario import load_shipped, simulate
     from gating.consistency import check
-    from gating.models import Model
-    from gating.tracking import Tracker
+    from gating.simulation.scenario import load_scenario
 
-    scenario = load_shipped("crossing")
-    scans, truth = simulate(scenario)
-    model = Model(scenario.motion.build(), {name: own.build() for name, own in scenario.sensors.items()})
-    tracker = Tracker(model, gate=scenario.gate.build(), **scenario.tracker.arguments(model, scenario.motion))
-    result = tracker.run(scans)
+    scenario = load_scenario("crossing")
+    simulation = scenario.simulate()
+    scans, origins = simulation.scans, np.concatenate([moment.origin for moment in simulation._moments])
+    result: Any = scenario.run(simulation)
+    truth = np.where(origins < 0, "", origins.astype(str))
     verdict, tracks = check(result.innovations), np.concatenate(result.assignments)
     (counts, sentence), scored = summary(tracks, len(scans)), score(tracks, truth)
     text = (
-        f"== 1. {len(scenario.targets)} simulated targets cross, among false and missed detections.\n"
+        f"== 1. Three simulated targets cross, among false and missed detections.\n"
         f"{draw(np.vstack([z for _, z in scans]), tracks)}\n"
         f"A letter is a detection in a confirmed track. A dot is one in no track.\n{sentence}\n{scored}\n"
         f"The tracker's filter is {verdict.status}.\n"
@@ -52,25 +50,17 @@ def _tracking() -> tuple[dict[str, Any], str]:
 
 
 def _tuning() -> tuple[dict[str, Any], str]:
-    import numpy as np
-
-    from gating.cli.scenario import load_shipped, simulate
     from gating.consistency import check
     from gating.filtering import estimate
-    from gating.models import ConstantVelocity, Model, Position
+    from gating.simulation.scenario import load_scenario
     from gating.tuning import diagnose, tune
 
-    scene = load_shipped("crossing")
-    sure = scene.detection.model_copy(update={"probability": 1.0, "clutter": 0.0})
-    scans, _ = simulate(
-        scene.model_copy(update={"targets": scene.targets[:1], "scans": 1000, "detection": sure})
-    )
-    z = np.vstack([z for _, z in scans])
-    model = Model(ConstantVelocity(2, q=0.05), Position(std=1.5))
+    scenario = load_scenario("mistuned")
+    model, z = scenario.model, scenario.simulate().measurements()
     before, cause, fit = check(estimate(model, z)), diagnose(model, z), tune(model, z)
     after = check(estimate(fit.model, z))
     text = (
-        "== 2. A mistuned filter follows one target. It takes the sensor's noise for 1.5 m; the truth is 3 m.\n"
+        "== 2. A mistuned filter follows one target. It takes the sensor's noise for 2 m; the truth is 4 m.\n"
         f"{before}\n\n== 3. The cause and the fix, from the measurements alone.\n"
         + "\n".join([*map(str, cause.findings), f"Fitted: {'; '.join(fit._noise())}."])
         + f"\n\n== 4. The tuned filter.\n{after}\n"

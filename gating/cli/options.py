@@ -48,3 +48,7 @@ Gate = Annotated[
 Out = Annotated[Path | None, Option("--out", metavar="FILE", help="Write the estimates to this CSV file.")]
 Force = Annotated[bool, Option("--force", help="Let --out replace an existing file.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+BirthSpeed = Annotated[
+    float | None,
+    Option("--birth-speed", metavar="V", help="Standard deviation of a new track's velocity on each axis."),
+]

@@ -9,16 +9,14 @@ from typer import Option
 
 from gating.cli import options
 from gating.cli.terminal import announce_compilation, reporting_errors, say, say_json, say_notes
-from gating.errors import GatingError
 
 if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import NDArray
 
     from gating.cli.job import Job
-    from gating.io.columns import Readings, Series
-
-    Scan = tuple[Any, NDArray[Any]]
+    from gating.cli.scans import Scans
+    from gating.io.columns import Series
 
 
 def track_file(
@@ -34,11 +32,13 @@ def track_file(
     time_unit: options.TimeUnit = None,
     date_order: options.DateOrder = None,
     gate: options.Gate = None,
-    birth_speed: Annotated[
+    birth_speed: options.BirthSpeed = None,
+    pd_: Annotated[
         float | None,
-        Option(
-            "--birth-speed", metavar="V", help="Standard deviation of a new track's velocity on each axis."
-        ),
+        Option("--detection-probability", metavar="P", help="With --clutter-density: use track scores."),
+    ] = None,
+    density: Annotated[
+        float | None, Option("--clutter-density", metavar="D", help="False detections a scan, per unit area.")
     ] = None,
     confirm_within: Annotated[
         float | None,
@@ -76,6 +76,7 @@ def track_file(
 
     from gating.cli.identities import score, summary
     from gating.cli.job import ModelFlags, origin_of, prepare
+    from gating.cli.scans import scans_of
     from gating.consistency import check
     from gating.io.documents import within
     from gating.tracking import Tracker
@@ -86,20 +87,22 @@ def track_file(
             "gate": {"probability": gate},
             "tracker": {"birth_speed": birth_speed, "confirm_within": confirm_within, "max_coast": max_coast},
         }
+        overrides["tracker"] |= {"detection_probability": pd_, "clutter_density": density}
         job = prepare(data, ModelFlags(model, motion, q, std, columns, lat, lon), overrides, out, force)
         series = job.recording.whole()
-        found, scans, notes = _scans(job, series)
+        found = scans_of(job, series)
+        scans, notes = found.scans, found.notes
         identities = None if truth is None else np.array(series.table.text(truth), object)[found.rows]
         announce_compilation()
         tracker = Tracker(
             job.model, gate=job.gate or 0.99, **job.spec.tracker.arguments(job.model, job.spec.motion)
         )
         with within(data):
-            result = tracker.run([(t, found.z[rows]) for t, rows in scans])
+            result = tracker.run(scans)
         tracks = np.concatenate(result.assignments)
         verdict = check(result.innovations)
         if job.out:
-            frame = _detections(job, series, found, scans, tracks, result.to_frame(coasting=False))
+            frame = _detections(job, series, found, tracks, result.to_frame(coasting=False))
             job.out.write_csv(frame if identities is None else frame.assign(truth=identities))
 
     counts, sentence = summary(tracks, len(scans))
@@ -115,45 +118,8 @@ def track_file(
         say(f"\nWrote {job.out.path}")
 
 
-def _scans(job: Job, series: Series) -> tuple[Readings, list[Scan], list[str]]:
-    """The detections in time order, each scan's time and indices into them, and notes on what was done."""
-    import numpy as np
-
-    from gating._display import listed
-
-    if len(job.spec.sensors) > 1:
-        raise GatingError(f"track takes one sensor, but the model has {listed([*job.spec.sensors])}.")
-    (found,) = series.readings.values()
-    if found.variances is not None:
-        raise GatingError("track takes one covariance for all detections. Remove std_columns from the model.")
-    notes = [*job.recording.notes, *series.notes]
-    for unused, key in ((job.spec.data.by, "by under [data]"), (job.prior, "[prior]")):
-        if unused is not None:
-            notes.append(f"track does not use {key}.")
-    if (found.t[1:] < found.t[:-1]).any():
-        notes.append("The rows were not in time order, and were sorted.")
-        found = found.take(np.argsort(found.t, kind="stable"))
-    missing = np.isnan(found.z)
-    if (partial := missing.any(axis=1) & ~missing.all(axis=1)).any():
-        lines = series.table.lines[found.rows[partial]].tolist()
-        notes.append(f"Detections with a missing value were left out: line {listed(lines)}.")
-
-    # A row with a time and no values is a scan in which nothing was seen.
-    whole = np.flatnonzero(~missing.any(axis=1))
-    times = np.unique(found.t)
-    found = found.take(whole)
-    scans = np.split(np.arange(len(found.t)), np.searchsorted(found.t, times[1:]))
-    tracker = job.spec.tracker
-    if len(times) > 20 and len(times) > 0.8 * len(missing) and tracker.max_coast is None:
-        notes.append(
-            "Most scans hold one detection. If several targets report in turn, "
-            "give track life in seconds: --confirm-within and --max-coast."
-        )
-    return found, list(zip(times, scans, strict=True)), notes
-
-
 def _detections(
-    job: Job, series: Series, found: Readings, scans: list[Scan], tracks: NDArray[Any], states: pd.DataFrame
+    job: Job, series: Series, found: Scans, tracks: NDArray[Any], states: pd.DataFrame
 ) -> pd.DataFrame:
     """A row for each detection, with its track's estimate where there is one."""
     import numpy as np
@@ -161,8 +127,9 @@ def _detections(
 
     from gating.cli.job import with_degrees
 
-    starts = np.cumsum([0, *(len(rows) for _, rows in scans)])
+    counts = [len(z) for _, z, _ in found.scans]
+    starts, t = np.cumsum([0, *counts]), np.repeat([t for t, _, _ in found.scans], counts)
     places = starts[states["scan"].to_numpy(int)] + states["detection"].to_numpy(int)
     estimates = states[["nis", *job.model.state_names]].set_axis(pd.Index(places))
-    frame = pd.DataFrame({"t": found.t, "line": series.table.lines[found.rows], "track": tracks})
+    frame = pd.DataFrame({"t": t, "line": series.table.lines[found.rows], "track": tracks})
     return with_degrees(frame.join(estimates), series, job.model)

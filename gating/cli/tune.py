@@ -44,6 +44,7 @@ def tune_file(
     by: Annotated[
         str | None, Option("--by", metavar="COLUMN", help="Tune each ship or vehicle on its own.")
     ] = None,
+    birth_speed: options.BirthSpeed = None,
     pool: Annotated[bool, Option("--pool", help="With --by: fit one model to them all.")] = False,
     fit_q: Annotated[Freedom, Option("--fit-q", help="What is free in Q.")] = Freedom.SCALE,
     fit_r: Annotated[
@@ -64,6 +65,8 @@ def tune_file(
     """Fit Q and R to a table of measurements.
 
     For a file with columns t, x and y: gating tune DATA.csv --out model.toml
+
+    With --birth-speed, the rows are unlabelled detections of any number of targets, in clutter.
     """
     from gating._progress import showing
     from gating.cli.job import ModelFlags, prepare
@@ -77,7 +80,13 @@ def tune_file(
             q, std = q or "1", std or "1"
         flags = ModelFlags(model, motion, q, std, columns, lat, lon)
         reading = {"time": time, "time_unit": time_unit, "date_order": date_order, "by": by}
-        job = prepare(data, flags, {"data": reading, "gate": {"probability": gate}}, out, force)
+        job = prepare(
+            data,
+            flags,
+            {"data": reading, "gate": {"probability": gate}, "tracker": {"birth_speed": birth_speed}},
+            out,
+            force,
+        )
         column = job.spec.data.by
         if pool and column is None:
             raise GatingError("--pool needs --by, the column that tells the runs apart.")
@@ -111,8 +120,9 @@ def tune_file(
     say_notes(notes)
     say(f"\n{fits[0]}" if label is None or pool else f"\n{_each(label, parts, fits)}")
     if job.out:
+        command = "track" if any(name.startswith("Pd") for name in fits[0].parameters) else "filter"
         gated = " --gate 0.99" if fits[0].outliers and job.gate is None else ""
-        say(f"\nWrote {job.out.path}. Run it with: gating filter {data} --model {job.out.path}{gated}")
+        say(f"\nWrote {job.out.path}. Run it with: gating {command} {data} --model {job.out.path}{gated}")
 
 
 def _freedoms(job: Job, given: list[str]) -> dict[str, str]:
@@ -124,10 +134,15 @@ def _freedoms(job: Job, given: list[str]) -> dict[str, str]:
 
 
 def _tune(job: Job, group: list[Series], settings: dict[str, Any], progress: bool) -> Fit:
+    from gating.cli.scans import scans_of
     from gating.io.documents import within
     from gating.tuning import tune
 
     with within(job.recording.table.path):
+        if group[0].name is None and (job.spec.tracker.birth or job.spec.tracker.birth_speed):
+            birth = job.spec.tracker.arguments(job.model, job.spec.motion)["birth"]
+            scans = scans_of(job, group[0]).scans
+            return tune(job.model, scans, birth=birth, gate=job.gate, progress=progress, **settings)
         logs = [series.measurements() for series in group]
         z = logs if len(logs) > 1 else logs[0]
         return tune(job.model, z, prior=job.prior, gate=job.gate, progress=progress, **settings)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gating._display import percent
+from gating._display import number, percent
 from gating.consistency import bursts, causes, drift, outliers, quality
 from gating.consistency.bias import find_bias
 from gating.consistency.level import Level, summarise, wrong_levels
@@ -33,6 +33,8 @@ _WEIGHTS = {
 _DROPPED_TOLERANCE = 1.1
 """What hidden rejections can do to the mean of a correct filter that coasts."""
 _SUGGESTIVE = 0.05
+_PER_STRANGER, _CROWDED = 1.0, 0.4
+"""What each other detection in a gate can do to the level of NIS, and how many leave nothing to test."""
 
 
 @dataclass(eq=False)
@@ -40,6 +42,8 @@ class Audit:
     summary: SensorSummary
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    lacking: str | None = None
+    """Why the sensor could not be judged."""
 
 
 def _levels(sample: Sample, budget: float) -> dict[str, float]:
@@ -49,7 +53,8 @@ def _levels(sample: Sample, budget: float) -> dict[str, float]:
         "components": residuals and len(sample.source.components) > 1,
         "whiteness": residuals,
         "bias": residuals,
-        "rejections": sample.gate is not None and not sample.source.dropped,
+        "rejections": sample.gate is not None and not sample.source.dropped and not sample.source.crowding,
+        "outliers": not sample.source.crowding,  # beside a track that missed, clutter looks like one
     }
     weights = {name: weight * allowed.get(name, True) for name, weight in _WEIGHTS.items()}
     return {name: budget * weight / sum(weights.values()) for name, weight in weights.items()}
@@ -72,6 +77,19 @@ def audit(log: Innovations, budget: float, alpha: float, tolerance: float) -> Au
                 else "Log every row, with an accepted flag."
             )
         )
+    if crowding := whole.source.crowding:
+        crowded = f"Besides its own, a track's gate holds {number(crowding, 2)} detections on average"
+        if crowding > _CROWDED:
+            lacking = (
+                f"{crowded}. The assigned ones are then too selected to test. Try diagnose on the scans."
+            )
+            return Audit(summarise(whole, alpha, math.inf), lacking=lacking)
+        tolerance *= (margin := 1 + _PER_STRANGER * crowding)
+        if margin > 1.02:
+            notes.append(
+                f"{crowded}, so the assigned ones are a selected sample. Errors within ×{number(margin)} are let "
+                "pass. diagnose on the scans allows for clutter, and sees more."
+            )
     locked, lockout = lockouts(whole, alpha)
     early, transient = outliers.start_up(whole)
     sample, usable = whole, ~(locked | early)

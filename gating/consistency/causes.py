@@ -52,7 +52,7 @@ def wrong_scale(
         evidence += ": it trusts itself too much." if high else ": it is more cautious than it need be."
         advice = (
             f"Q, R or both are too {'small' if high else 'large'}, and the log alone cannot tell which; tuning can. "
-            f"Multiplying both by {number(scale, 2)} mends the level."
+            f"Multiplying both by {number(scale, 2)} mends {'the' if component is None else 'its'} level."
         )
     name = None if component is None else sample.source.components[component]
     harm = math.log(scale) if high else -10 - scale

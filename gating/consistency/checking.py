@@ -26,6 +26,7 @@ def log_of(subject: Any) -> Innovations:
     if not isinstance(log, Innovations):
         raise GatingError(
             f"Expected a run or an Innovations, got {type(log).__name__}. "
+            "For a file use read_innovations(path). "
             "For bare values use Innovations.from_nis(values, dof) or Innovations.from_arrays(residuals, S)."
         )
     return log
@@ -104,4 +105,5 @@ def check(log_or_run: Any, *, alpha: float = 0.05, tolerance: float = 1.0, truth
         if finding is not None and not findings:
             findings.append(finding)
     sensors = {name: result.summary for name, result in audits.items()}
-    return conclude(_merged(findings), sensors, notes, alpha, tolerance, nees=nees)
+    lacking = {name: result.lacking for name, result in audits.items() if result.lacking}
+    return conclude(_merged(findings), sensors, notes, alpha, tolerance, nees=nees, lacking=lacking)

@@ -55,7 +55,11 @@ def profiles(log: Innovations) -> dict[str, Profile]:
 
 def _worse(name: str, old: Floats, new: Floats, strictness: float, tolerance: float) -> str | None:
     kind, _, component = name.partition(" ")
-    before, after, where = float(old.mean()), float(new.mean()), f" of {component}" if component else ""
+    before, after, where = (
+        float(old.mean()),
+        float(new.mean()),
+        f" of component {component}" if component else "",
+    )
     if kind == "rows":
         return (
             f"only {after:,.0f} rows are scored, where there were {before:,.0f}"

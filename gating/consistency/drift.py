@@ -63,6 +63,8 @@ def describe(sample: Sample, change: Change, alpha: float, tolerance: float) -> 
         return None, False
     width = math.hypot(*np.diff(np.log(np.clip(intervals, 1e-12, 1e12))).ravel() / 2)
     interval = (ratio * math.exp(-width), ratio * math.exp(width))
+    if interval[0] <= 1 <= interval[1]:
+        return None, False
     margin = 1.2 * tolerance
     same_side = all(low > margin for low, _ in intervals) or all(high < 1 / margin for _, high in intervals)
     finding = Finding(

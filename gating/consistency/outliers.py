@@ -109,7 +109,7 @@ def wild_values(
         f"has NIS {number(sample.log.nis[worst])}.",
         "The gate keeps them out. Look for their source; raising R is not the cure."
         if gated
-        else "Put a gate on them, or mend their source; raising R is not the cure. If they come with "
-        "manoeuvres, the motion model is too simple.",
+        else f"{'Put a gate on them' if sample.gate is None else 'Narrow the gate'}, or mend their source; "
+        "raising R is not the cure. If they come with manoeuvres, the motion model is too simple.",
         _harm=0.1 if gated else math.log1p(float(sample.nis[wild].sum() / dof.sum())),
     )

@@ -15,7 +15,7 @@ from gating._validation import Floats
 
 Status = Literal["consistent", "inconsistent", "inconclusive"]
 FORMAT = 1
-_SHOWN = 4
+_SHOWN, _ABSURD = 4, 1000
 _BLIND = 3.0
 """A sensor whose log could hide an error of this factor has not been checked."""
 
@@ -216,8 +216,13 @@ def conclude(
     *,
     nees: NeesSummary | None = None,
     hedge: str = "likely ",
+    lacking: Mapping[str, str] | None = None,
 ) -> Verdict:
-    """Rank the findings, and say what they, or their absence, amount to."""
+    """Rank the findings, and say what they, or their absence, amount to.
+
+    ``lacking`` says, by sensor, why it could not be judged, where that is not for want of rows.
+    """
+    lacking = lacking or {}
     ranked, remarks = tuple(sorted(findings, key=lambda finding: -finding._harm)), list(notes)
     seen = {name: s for name, s in sensors.items() if s.detectable / tolerance <= _BLIND}
     status: Status = "inconsistent" if ranked else "consistent" if seen else "inconclusive"
@@ -225,6 +230,10 @@ def conclude(
         first = ranked[0]
         where = f" ({first.sensor})" if len(sensors) > 1 and first.sensor and first.cause[0] != "q" else ""
         headline = f"{_HEADLINES[first.cause].format(hedge)}{where}."
+        if any(summary.mean_nis > _ABSURD * summary.expected for summary in sensors.values()):
+            remarks.append(
+                "Errors this large are seldom tuning: look for an unwrapped angle, wrong units or a wild row."
+            )
     elif seen:
         worst = number(max(summary.detectable for summary in seen.values()))
         within = "" if tolerance == 1 else f", within a tolerance of ×{number(tolerance)}"
@@ -234,11 +243,16 @@ def conclude(
         )
         if strays := [name for name, s in seen.items() if not s.bounds[0] <= s.mean_nis <= s.bounds[1]]:
             reason = "the number of tests made" if tolerance == 1 else f"the tolerance of ×{tolerance:g}"
+            if any("selected sample" in remark for remark in remarks):
+                reason = "the clutter"
             if any("Start-up transient" in remark for remark in remarks):
                 reason = "that the start-up is left out"
             remarks.append(
                 f"The mean NIS of {listed(strays)} is outside its range, but passes, given {reason}."
             )
+    elif lacking:
+        reason = next(iter(lacking.values()))
+        headline = reason[0].lower() + reason[1:]
     else:
         most = max(summary.count for summary in sensors.values())
         headline = (
@@ -249,7 +263,9 @@ def conclude(
                 else "Log about 100 measurements or more."
             )
         )
-    judged = {*seen, *(finding.sensor for finding in ranked)}
+    judged = {*seen, *(finding.sensor for finding in ranked), *lacking}
+    if status != "inconclusive":
+        remarks += [f"{name} was not judged. {reason}" for name, reason in lacking.items()]
     if status != "inconclusive" and (blind := [name for name in sensors if name not in judged]):
         remarks.append(f"Too few rows to judge {listed(blind)}.")
     return Verdict(status, ranked, sensors, tuple(remarks), alpha, tolerance, nees, headline)

@@ -34,7 +34,7 @@ def kind_of(kf: Any) -> str:
 
 def scalar_trap(kf: Any, name: str, size: int) -> str | None:
     """A sentence, if Q or R is a bare number that filterpy will add to a whole matrix."""
-    if size > 1 and np.size(getattr(kf, name)) == 1:
+    if size > 1 and np.size(getattr(kf, name)) == 1 and np.any(getattr(kf, name)):
         return (
             f"kf.{name} is a single number, which filterpy adds to every cell of a matrix and not just to the "
             f"diagonal. Set kf.{name} = value * np.eye({size})."

@@ -35,6 +35,8 @@ class Watch(Printable):
         self._log: Innovations | None = None
         self._sigmas: Any = None
         self._prior: Any = None
+        self._touched: set[int] | None = None
+        self._states: dict[Any, list[set[int]]] = {}
         kf.__class__ = self._subclass()
 
     def _subclass(self) -> type:
@@ -49,8 +51,13 @@ class Watch(Printable):
             def wrapper(kf: Any, *args: Any, **kwargs: Any) -> Any:
                 if name in _REFUSED:
                     raise GatingError(f"{name} does not refresh S, so it cannot be watched. Use update.")
-                given = signature.bind(kf, *args, **kwargs).arguments
-                return self._observe(lambda: method(kf, *args, **kwargs), given, name == "predict_update")
+                call, self._touched = signature.bind(kf, *args, **kwargs), None
+                given = call.arguments
+                if "HJacobian" in given:
+                    given["HJacobian"] = self._spying(given["HJacobian"])
+                return self._observe(
+                    lambda: method(*call.args, **call.kwargs), given, name == "predict_update"
+                )
 
             return wrapper
 
@@ -59,6 +66,14 @@ class Watch(Printable):
         }
         members["__reduce_ex__"] = lambda kf, protocol: (object.__new__, (plain,), vars(kf))
         return type(plain.__name__, (plain,), {**members, "_gating_watched": True})
+
+    def _spying(self, jacobian: Callable[..., Any]) -> Callable[..., Any]:
+        def spy(*args: Any) -> Any:
+            H = jacobian(*args)
+            self._touched = set(np.flatnonzero(np.atleast_2d(H).any(axis=0)).tolist())
+            return H
+
+        return spy
 
     def _sensor(self, given: dict[str, Any]) -> Any:
         """Sensors are told apart by their label, by where H is not zero, or by their function."""
@@ -70,6 +85,13 @@ class Watch(Printable):
             function = given.get("Hx") or given.get("hx") or getattr(kf, "hx", None)
             function = getattr(function, "func", function)
             key, name = getattr(function, "__code__", type(function)), getattr(function, "__name__", None)
+            # One function serves several sensors if its Jacobians touch no state in common.
+            groups, touched = self._states.setdefault(key, [set()]), self._touched or set()
+            shared = (i for i, group in enumerate(groups) if not group or not touched or group & touched)
+            if (index := next(shared, len(groups))) == len(groups):
+                groups.append(set())
+            groups[index] |= touched
+            key = (key, index)
         self._names.setdefault(key, name)
         return key
 

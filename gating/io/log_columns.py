@@ -28,8 +28,8 @@ _VARIANCE = "(?:variances?|var|covariance|cov)"
 
 
 def _simple(name: str) -> str:
-    """``S[0,1]``, ``S(0)(1)`` and ``S 0 1`` are all ``s_0_1``."""
-    return re.sub(r"[\W_]+", "_", fold(name)).strip("_")
+    """``S[0,1]``, ``S(0)(1)`` and ``S 0 1`` are all ``s_0_1``. A unit in brackets is dropped."""
+    return re.sub(r"[\W_]+", "_", re.sub(r" [(\[]\D.*[)\]]$", "", fold(name))).strip("_")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def _covariance(names: Mapping[str, str], prefix: str, labels: list[str]) -> dic
         found = {}
         for (i, a), (j, b) in itertools.product(enumerate(own), repeat=2):
             alone = f"|{stem}_?{a}|{prefix}_?{a}_{_VARIANCE}" + (f"|{stem}" if m == 1 else "")
-            if name := first(f"{stem}_?{a}_?{b}" + (alone if i == j else "")):
+            if name := first(f"{stem}_?{a}_?{b}") or (first(alone[1:]) if i == j else None):
                 found[i, j] = name
         if all((i, i) in found for i in range(m)):
             return found

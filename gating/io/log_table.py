@@ -59,7 +59,12 @@ def _residuals(table: Table, columns: LogColumns) -> tuple[Floats, Floats]:
         if (j, i) not in columns.S:
             S[:, j, i] = values
         used = present[:, i] & present[:, j]
-        _refuse(table, used & np.isnan(values), column, "has no value, though its residual has.")
+        _refuse(
+            table,
+            used & np.isnan(values),
+            column,
+            "has no value, though its residual has. Is the row cut short?",
+        )
         _refuse(table, used & (i == j) & (values <= 0), column, "is not a variance, which must be positive.")
     std = np.sqrt(abs(np.diagonal(S, axis1=1, axis2=2)))
     if len(columns.S) == m:
@@ -102,12 +107,45 @@ def _stated_dof(table: Table, reading: Reading, name: str) -> int:
 def _groups(table: Table, column: str | None) -> dict[str, Ints]:
     if column is None:
         return {"sensor": np.arange(len(table))}
-    codes, names = pd.factorize(np.array(table.labels(column), object))
+    spelt, spellings = pd.factorize(np.array(table.labels(column), object))
+    same = pd.factorize(np.array([fold(name) for name in spellings], object))[0]  # gps and GPS are one sensor
+    codes, names = same[spelt], spellings[np.unique(same, return_index=True)[1]]
     if len(names) > 200:
         raise GatingError(
             f"{table.path}: column {quoted(column)} has {len(names):,} values, too many for sensors."
         )
     return {str(name): np.flatnonzero(codes == code) for code, name in enumerate(names)}
+
+
+def _refuse_divergence(
+    table: Table, columns: LogColumns, known: Bools, accepted: Bools | None, dof: Floats | None
+) -> None:
+    """NaN is a missing measurement, unless the filter says that it used it, or writes nothing else to the end."""
+    if known.all():
+        return
+    column = next(
+        iter([*columns.residuals.values(), *columns.nis_by_sensor.values()] or [columns.single["nis"]])
+    )
+    lost = ~known & (np.array(table.text(column)) != "") & (True if dof is None else dof != 0)
+    tail = np.logical_and.accumulate(lost[::-1])[::-1]
+    bad = (tail & (tail.sum() >= 10)) | (lost & accepted if accepted is not None else False)
+    _refuse(
+        table,
+        bad,
+        column,
+        "suggests that the filter diverged here. For a missing measurement leave the cell empty.",
+    )
+
+
+def _refuse_wrong_gate(table: Table, log: Innovations) -> None:
+    gate = log._sources[0].gate
+    if gate is not None and gate._sigmas is None and log._sources[0].covariance != "diagonal":
+        beyond = log.nis[log.accepted] > 1.01 * gate._limit(log.dof[log.accepted])
+        if beyond.sum() > max(2, 0.002 * len(beyond)):
+            raise GatingError(
+                f"{table.path}: {beyond.sum():,} accepted rows lie beyond the stated gate, with NIS up to "
+                f"{np.nanmax(log.nis[log.accepted]):.3g}. Give the filter's real gate, or none to have it inferred."
+            )
 
 
 def from_table(table: Table, reading: Reading) -> Innovations:
@@ -126,7 +164,7 @@ def from_table(table: Table, reading: Reading) -> Innovations:
     residual, S = _residuals(table, columns) if columns.residuals else (None, None)
     wide = {name: _nis(table, column) for name, column in columns.nis_by_sensor.items()}
     nis = _nis(table, single["nis"]) if residual is None and not wide else None
-    values: Any = residual if residual is not None else np.column_stack([*wide.values()] or [nis])  # type: ignore[arg-type]
+    values: Any = residual if residual is not None else np.column_stack([*wide.values()] or [np.asarray(nis)])
     known = np.asarray(~np.isnan(values).all(axis=1))
     if not known.any():
         raise GatingError(f"{table.path}: the columns of NIS or residuals hold no values.")
@@ -143,6 +181,10 @@ def from_table(table: Table, reading: Reading) -> Innovations:
             "is not a number of components.",
         )
         accepted = None if accepted is None else accepted | (dof == 0)  # a missing row is no rejection
+    if not ours:
+        _refuse_divergence(
+            table, columns, known, flags(table, single[key], False) if key == "accepted" else None, dof
+        )
     runs = pd.factorize(np.array(table.labels(single["run"]), object))[0] if "run" in single else None
     lines = (
         None
@@ -186,5 +228,6 @@ def from_table(table: Table, reading: Reading) -> Innovations:
             )
         extras: dict[str, Any] = {"track": runs, "_lines": lines}
         log = replace(log, **{key: column[rows] for key, column in extras.items() if column is not None})
+        _refuse_wrong_gate(table, log)
         logs[name] = described(log, notes=table.notes)
     return joined(logs, groups)

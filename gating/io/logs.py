@@ -93,6 +93,10 @@ def read_innovations(
         if (first := log._sources[0].notes) and "truncated" in first[0]:
             warnings.warn(f"{path}: {first[0]}", GatingWarning, stacklevel=2)
         return log
+    if path.suffix.lower() == ".npy":
+        raise GatingError(
+            f"{path}: arrays need names. Save them with np.savez, as nis= or as residuals= and S=."
+        )
     table = read_archive(path) if path.suffix.lower() == ".npz" else read_table(path)
     if not columns and (export := _px4_export(table)) is not None:
         return export

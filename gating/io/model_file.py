@@ -80,6 +80,9 @@ class SensorColumns(SensorSpec):
             }
         return SensorSpec.build(self.model_copy(update=update))
 
+    def build_scaled(self) -> Any:
+        return replace(self.build(), std=None, row_scale=self.row_scale)
+
 
 class ModelFile(Document):
     """Everything that a model file may hold."""
@@ -93,13 +96,7 @@ class ModelFile(Document):
 
     def build_model(self) -> Model:
         """The motion and the sensors."""
-        with within("[motion]"):
-            motion = self.motion.build()
-        sensors = {}
-        for name, sensor in self.sensors.items():
-            with within(f"[sensors.{name}]"):
-                sensors[name] = replace(sensor.build(), std=None, row_scale=sensor.row_scale)
-        return Model(motion, sensors)
+        return self.motion.with_sensors({name: sensor.build_scaled for name, sensor in self.sensors.items()})
 
     def build_prior(self, model: Model) -> Gaussian | None:
         """The state at the first time, if the file gives it."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from gating._display import listed
 from gating.errors import GatingError
 from gating.gate import Gate
 from gating.gaussian import Gaussian
-from gating.io.documents import Section
+from gating.io.documents import Section, within
 
 
 def expecting(what: str) -> WrapValidator:
@@ -81,6 +81,16 @@ class MotionSpec(Section):
         if self.type == "constant-velocity":
             return models.ConstantVelocity(self.ndim, self.q, noise=self.noise)
         return models.ConstantAcceleration(self.ndim, self.q, noise=self.noise)
+
+    def with_sensors(self, builders: Mapping[str, Callable[[], Any]]) -> models.Model:
+        """The whole model. An error names its table."""
+        with within("[motion]"):
+            motion = self.build()
+        sensors = {}
+        for name, build in builders.items():
+            with within(f"[sensors.{name}]"):
+                sensors[name] = build()
+        return models.Model(motion, sensors)
 
 
 class _Uncertain(Section):
@@ -160,6 +170,8 @@ class TrackerSpec(Section):
     max_misses: int = 5
     confirm_within: Positive | None = None
     max_coast: Positive | None = None
+    detection_probability: Annotated[float, Field(gt=0, le=1)] | None = None
+    clutter_density: Positive | None = None
 
     @model_validator(mode="after")
     def _check_birth(self) -> Self:
@@ -169,14 +181,18 @@ class TrackerSpec(Section):
 
     def arguments(self, model: models.Model, motion: MotionSpec) -> dict[str, Any]:
         """The keyword arguments of a ``Tracker``, but for its gate."""
-        life = self.model_dump(include={"max_misses", "confirm_within", "max_coast"})
+        life = self.model_dump(
+            include={"max_misses", "confirm_within", "max_coast", "detection_probability", "clutter_density"}
+        )
         return {"birth": self._birth(model, motion), "confirm": tuple(self.confirm), **life}
 
     def _birth(self, model: models.Model, motion: MotionSpec) -> Gaussian:
         if self.birth is not None:
             return self.birth.build(model.state_names)
-        (sensor,) = model.sensors.values()
-        locates = isinstance(sensor, models.Position | models.RangeBearing | models.Radar)
+        locates = all(
+            isinstance(s, models.Position | models.RangeBearing | models.Radar)
+            for s in model.sensors.values()
+        )
         if motion.type not in ("random-walk", "constant-velocity") or not locates:
             raise GatingError("this model needs [tracker.birth], the mean and std of a new track's state.")
         std = [1.0] * motion.ndim  # The first detection replaces the position.

@@ -118,7 +118,7 @@ class Table:
         """A column of identities. No cell may be empty."""
         cells = [unicodedata.normalize("NFC", cell).replace("\u00a0", " ") for cell in self.text(column)]
         if "" in cells:
-            raise self.fault(cells.index(""), column, "is empty. Fill it in, or remove the row.")
+            raise self.fault(cells.index(""), column, "names nothing. Fill it in, or remove the row.")
         return cells
 
     def numbers(self, column: str | int) -> NDArray[np.float64]:

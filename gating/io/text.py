@@ -28,7 +28,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
         if path.stat().st_size > limit:
             raise too_large(path, limit)
         with path.open("rb") as file:
-            raw = file.read(limit + 1)  # A pipe has no size until it is read.
+            raw = file.read(-1 if path.is_file() else limit + 1)  # A pipe has no size until it is read.
     except OSError as error:
         raise GatingError(f"{path}: cannot read the file: {error.strerror}.") from None
     if len(raw) > limit:

@@ -97,6 +97,7 @@ class Engine:
 
     def set_process_noise(self, root: Floats) -> None:
         """Replace the root of a built-in motion's q, or of a fixed Q."""
+        self.core.vectors[at.SCALARS, at.DT] = 0.0  # so that the next step rebuilds G
         built_in = self.core.setup[at.MOTION] in (at.KINEMATIC, at.TURN)
         self.core.matrices[at.INTENSITY if built_in else at.PROCESS, : len(root), : len(root)] = root
 

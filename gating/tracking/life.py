@@ -9,6 +9,9 @@ import numpy as np
 
 from gating._validation import Bools, Floats, Ints
 
+_BELIEF, _DOUBT, _DESPAIR = 7.0, 5.0, 14.0
+"""The score that confirms a track, and the falls from its peak that end a tentative and a confirmed one."""
+
 
 @dataclass(eq=False)
 class Tracks:
@@ -28,6 +31,11 @@ class Tracks:
     scans: Ints
     misses: Ints
     """In a row."""
+    score: Floats
+    """The log-likelihood ratio of being a target, against being clutter."""
+    peak: Floats
+    unseen_by: Ints
+    """A bit for each sensor that did not have it in view at its last scan."""
 
     @classmethod
     def newborn(cls, x: Floats, L: Floats, t: float, first_serial: int) -> Tracks:
@@ -45,6 +53,9 @@ class Tracks:
             full(1),
             full(1),
             full(0),
+            full(0.0),
+            full(0.0),
+            full(0),
         )
 
     def __len__(self) -> int:
@@ -59,13 +70,14 @@ class Tracks:
 
 @dataclass(frozen=True)
 class Life:
-    """A limit in seconds, where one is given, replaces the matching count of scans."""
+    """A limit in seconds, where one is given, replaces the matching count of scans. So do scores."""
 
     hits: int
     scans: int
     max_misses: int
     confirm_within: float | None
     max_coast: float | None
+    scored: bool
 
     def expired(self, tracks: Tracks, t: float) -> Bools:
         """Tracks that have run out of seconds before a scan at ``t``."""
@@ -81,10 +93,12 @@ class Life:
         over = np.zeros(len(tracks), bool)
         if self.max_coast is None:
             over |= tracks.misses >= self.max_misses
-        if self.max_coast is None and self.confirm_within is None:
+        if self.scored:
+            over |= tracks.peak - tracks.score > np.where(tracks.id < 0, _DOUBT, _DESPAIR)
+        elif self.max_coast is None and self.confirm_within is None:
             over |= (tracks.id < 0) & (tracks.scans - tracks.hits > self.scans - self.hits)
         return over
 
     def confirmed(self, tracks: Tracks) -> Bools:
         """Tentative tracks that have earned an ID."""
-        return (tracks.id < 0) & (tracks.hits >= self.hits)
+        return (tracks.id < 0) & (tracks.hits >= self.hits) & ((tracks.score >= _BELIEF) | (not self.scored))

@@ -33,6 +33,8 @@ class Scan(Printable):
         That detection's NIS, or NaN.
     x, P : ndarray
         Their means, (K, n), and covariances, (K, n, n).
+    score : ndarray or None
+        Their log-likelihood ratios, if the tracker knows Pd and the clutter density.
     """
 
     t: Any
@@ -41,6 +43,7 @@ class Scan(Printable):
     nis: Floats
     x: Floats
     P: Floats
+    score: Floats | None
 
     def __str__(self) -> str:
         title = f"Scan at {stamp(self.t)}: {counted(len(self.track), 'confirmed track')}"
@@ -58,6 +61,7 @@ class LogRows:
     accepted: Bools
     residual: Floats
     S: Floats
+    strangers: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +76,8 @@ class Record:
     detection: Ints
     nis: Floats
     x: Floats
+    P: Floats | None
+    score: Floats | None
     owners: Ints
     """The serial of each detection's track, confirmed or not."""
     log: LogRows
@@ -127,7 +133,7 @@ class Tracking(Printable):
         """Return one row for each confirmed track and scan.
 
         The columns are ``t``, ``scan``, ``track``, ``detection`` (the index in the scan, −1 when
-        coasting), ``nis`` and the state by name. ``coasting=False`` keeps only rows with a detection.
+        coasting), ``nis`` the state by name, and any ``score``. ``coasting=False`` keeps only rows with a detection.
         """
         import pandas as pd
 
@@ -138,6 +144,8 @@ class Tracking(Printable):
         columns["nis"] = _joined(records, "nis", np.empty(0))
         states = _joined(records, "x", np.empty((0, len(self._state_names))))
         columns |= dict(zip(self._state_names, states.T, strict=True))
+        if records and records[0].score is not None:
+            columns["score"] = _joined(records, "score", np.empty(0))
         keep = slice(None) if coasting else columns["detection"] >= 0
         return pd.DataFrame({name: column[keep] for name, column in columns.items()})
 

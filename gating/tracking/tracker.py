@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gating import _chi2, _time
+from gating import _time
 from gating._display import Printable, counted
 from gating._kernels import tracks as kernels
 from gating._validation import Floats, Ints, frozen, one_of, real, rows, whole
-from gating.association.assignment import Cost, choose, miss_cost, track_costs
-from gating.association.candidates import Candidates, find, reach
+from gating.association.assignment import Cost
+from gating.association.candidates import Candidates
 from gating.errors import GatingError
-from gating.gate import NEAR_MISS_TAIL, Gate, as_gate
+from gating.gate import Gate, as_gate
 from gating.gaussian import Gaussian
 from gating.innovations import Innovations
 from gating.models.engine import Engine
 from gating.models.model import Model
 from gating.tracking.birth import newborn
 from gating.tracking.life import Life, Tracks
+from gating.tracking.matching import Matches, match
 from gating.tracking.results import LogRows, Record, Scan, Tracking
+from gating.tracking.sensing import sensing_of
 
 
 class Tracker(Printable):
@@ -52,6 +54,11 @@ class Tracker(Printable):
         As in `associate`.
     history : int, optional
         Keep only this many scans for `innovations` and `run`. By default all are kept.
+    detection_probability, clutter_density : float or dict by sensor, optional
+        Pd, and the false detections a scan in each unit of the measurement's volume. Given both, pairs are
+        priced by their log-likelihood ratio, and a track's running sum of it confirms and ends it.
+    field_of_view : array_like of shape (m, 2), or dict by sensor, optional
+        The least and greatest value of each component. A sensor cannot miss a track that only others see.
     """
 
     def __init__(
@@ -66,6 +73,9 @@ class Tracker(Printable):
         confirm_within: float | None = None,
         cost: Cost = "likelihood",
         history: int | None = None,
+        detection_probability: float | Mapping[str, float] | None = None,
+        clutter_density: float | Mapping[str, float] | None = None,
+        field_of_view: Any = None,
     ) -> None:
         self._engine = engine = Engine(model)
         engine.check_state(birth, "birth")
@@ -79,7 +89,11 @@ class Tracker(Printable):
             whole(max_misses, "max_misses"),
             None if confirm_within is None else real(confirm_within, "confirm_within", above=0),
             None if max_coast is None else real(max_coast, "max_coast", above=0),
+            detection_probability is not None,
         )
+        self._sensing = sensing_of(model, detection_probability, clutter_density, field_of_view)
+        if len(self._sensing) > 62:
+            raise GatingError(f"A tracker takes up to 62 sensors, but the model has {len(self._sensing)}.")
         self._birth, self._cost, self._gate = birth, cost, as_gate(gate)
         if self._gate is not None and self._gate.recover_after is not None:
             raise GatingError(
@@ -115,17 +129,25 @@ class Tracker(Printable):
         before = self._tracks[~self._life.expired(self._tracks, now)]
         tracks = replace(before, x=before.x.copy(), L=before.L.copy(), t=np.full(len(before), now))
         expected, roots = self._project(tracks, now - before.t, index)
-        hits, near_misses = self._associate(tracks, expected, roots, scan, index)
-        self._correct(tracks, hits, near_misses, scan, index)
-        log = self._log(tracks, hits, near_misses, roots)
+        found = match(
+            expected,
+            roots,
+            tracks.id >= 0,
+            scan,
+            self._sensing[index],
+            self._gate,
+            self._cost,
+            self._by_report,
+        )
+        hits = found.hits
+        self._correct(
+            tracks, found, expected, self._count(tracks, hits, expected, roots, index, now), scan, index
+        )
+        log = self._log(tracks, found, roots, index)
 
         detection, nis = np.full(len(tracks), -1), np.full(len(tracks), np.nan)
         detection[hits.track], nis[hits.track] = hits.measurement, hits.nis
         hit = detection >= 0
-        tracks.hits += hit
-        tracks.scans += 1
-        tracks.misses = np.where(hit, 0, tracks.misses + 1)
-        tracks.last_hit[hit] = now
         owners = np.full(len(scan), -1)
         owners[hits.measurement] = tracks.serial[hits.track]
         if (spare := np.flatnonzero(owners < 0)).size:
@@ -145,8 +167,23 @@ class Tracker(Printable):
         L = tracks.L[shown]
         ids, detection = frozen(tracks.id[shown]), frozen(detection[shown])
         nis, x = frozen(nis[shown]), frozen(tracks.x[shown])
+        P, score = frozen(L @ L.mT), frozen(tracks.score[shown]) if self._life.scored else None
+        kept = None if self._by_report else P  # every report would keep every track's
         self._history.append(
-            Record(when, self._scans, index, ids, tracks.serial[shown], detection, nis, x, owners, log)
+            Record(
+                when,
+                self._scans,
+                index,
+                ids,
+                tracks.serial[shown],
+                detection,
+                nis,
+                x,
+                kept,
+                score,
+                owners,
+                log,
+            )
         )
         if self._by_report:  # others' reports must not chop a track's step into pieces
             idle = np.flatnonzero(~hit)
@@ -154,7 +191,7 @@ class Tracker(Printable):
         self._tracks = tracks if alive.all() else tracks[alive]
         self._first, self._last = when if self._first is None else self._first, when
         self._scans += 1
-        return Scan(when, ids, detection, nis, x, frozen(L @ L.mT))
+        return Scan(when, ids, detection, nis, x, P, score)
 
     def _project(self, tracks: Tracks, dt: Floats, sensor: int) -> tuple[Floats, Floats]:
         """Predict the tracks in place. Returns their expected measurements, and the roots of S."""
@@ -165,55 +202,56 @@ class Tracker(Printable):
             raise GatingError(f"At scan {self._scans}, the motion gave a state that is not finite.")
         return expected, roots
 
-    def _associate(
-        self, tracks: Tracks, expected: Floats, roots: Floats, scan: Floats, sensor: int
-    ) -> tuple[Candidates, Candidates]:
-        """The assigned pairs and, for each track that missed, its nearest unassigned near miss."""
-        gate, m = self._gate, scan.shape[1]
-        angles = list(self._engine.model.sensors.values())[sensor]._angles()
-        limit = (
-            reach(gate, roots) if self._by_report else max(reach(gate, roots), _chi2.isf(NEAR_MISS_TAIL, m))
-        )
-        near = find(expected, roots, scan, limit, angles)
-        inside, costs, miss = near.inside(gate, roots), track_costs(roots, self._cost), miss_cost(gate, m)
-        if self._by_report:
-            return choose(near[inside], costs, miss), near[:0]
-        owner, confirmed = np.full(len(scan), -1), tracks.id[near.track] >= 0
-        first = choose(near[inside & confirmed], costs, miss)
-        owner[first.measurement] = first.track
-        unclaimed = owner[near.measurement] < 0
-        second = choose(near[inside & ~confirmed & unclaimed], costs, miss)
-        owner[second.measurement] = second.track
-        hits = near[owner[near.measurement] == near.track]
-        rest = near[unclaimed & ~inside & confirmed & ~np.isin(near.track, hits.track)]
-        rest = rest[np.argsort(rest.nis, kind="stable")]
-        return hits, rest[np.unique(rest.track, return_index=True)[1]]
-
     def _correct(
-        self, tracks: Tracks, hits: Candidates, near_misses: Candidates, scan: Floats, sensor: int
+        self, tracks: Tracks, found: Matches, expected: Floats, missed: Ints, scan: Floats, sensor: int
     ) -> None:
+        """Update the tracks that hit. Widen those whose miss is evidence of a larger error."""
+
         def apply(which: Ints, z: Floats, inflation: float) -> None:
             if len(which):
                 kernels.correct(self._engine.core, tracks.x, tracks.L, which, sensor, z, inflation)
 
-        apply(hits.track, scan[hits.measurement], 0.0)
-        if self._gate is not None and self._gate.on_reject == "inflate" and len(near_misses.track):
-            apply(
-                near_misses.track, scan[near_misses.measurement], float(self._gate._inflation(scan.shape[1]))
-            )
+        apply(found.hits.track, scan[found.hits.measurement], 0.0)
+        if self._gate is not None and self._gate.on_reject == "inflate":
+            detection = self._sensing[sensor].detection
+            which = found.near_misses.track if detection is None else missed
+            if len(which) and (amount := float(self._gate._inflation(scan.shape[1], detection or 1.0))) > 0:
+                apply(which, expected[which], amount)
 
-    def _log(self, tracks: Tracks, hits: Candidates, near_misses: Candidates, roots: Floats) -> LogRows:
+    def _count(
+        self, tracks: Tracks, hits: Candidates, expected: Floats, roots: Floats, sensor: int, now: float
+    ) -> Ints:
+        """Keep each track's counts and score. Returns those that should have been detected, and were not."""
+        sensing, hit = self._sensing[sensor], np.zeros(len(tracks), bool)
+        hit[hits.track] = True
+        seen = hit | sensing.sees(expected)
+        tracks.unseen_by = np.where(seen, tracks.unseen_by & ~(1 << sensor), tracks.unseen_by | 1 << sensor)
+        due = seen | (tracks.unseen_by == (1 << len(self._sensing)) - 1)  # else another sensor has it
+        tracks.hits += hit
+        tracks.scans += due
+        tracks.misses = np.where(hit, 0, tracks.misses + due)
+        tracks.last_hit[hit] = now
+        missed = np.flatnonzero(seen & ~hit & (not self._by_report))
+        if self._life.scored:
+            tracks.score[hits.track] += sensing.hit_scores(hits, roots)
+            tracks.score[missed] += sensing.miss_score(self._gate, expected.shape[1])
+            tracks.peak = np.maximum(tracks.peak, tracks.score)
+        return missed
+
+    def _log(self, tracks: Tracks, found: Matches, roots: Floats, sensor: int) -> LogRows:
         count, m, width = len(tracks), self._engine.m, roots.shape[-1]
         nis, accepted = np.full(count, np.nan), np.zeros(count, bool)
         residual = np.full((count, m), np.nan)
-        for pairs in (hits, near_misses):
+        for pairs in (found.hits, found.near_misses):
             nis[pairs.track], residual[pairs.track, :width] = pairs.nis, pairs.residual
-        accepted[hits.track] = True
-        kept = np.flatnonzero((tracks.id >= 0) & (accepted | (not self._by_report)))
+        accepted[found.hits.track] = True
+        kept = np.flatnonzero(
+            (tracks.id >= 0) & (accepted | (not self._by_report)) & (tracks.unseen_by >> sensor & 1 == 0)
+        )
         S = np.full((len(kept), m, m), np.nan)
         S[:, :width, :width] = roots[kept] @ roots[kept].mT
         S[np.isnan(nis[kept])] = np.nan
-        return LogRows(tracks.id[kept], nis[kept], accepted[kept], residual[kept], S)
+        return LogRows(tracks.id[kept], nis[kept], accepted[kept], residual[kept], S, found.strangers)
 
     def run(self, scans: Iterable[tuple[Any, ...]]) -> Tracking:
         """Take each ``(t, z)`` or ``(t, z, sensor)`` in turn, and return the history.
@@ -228,10 +266,14 @@ class Tracker(Printable):
             self.step(*scan)
         dropped = self._by_report and self._gate is not None
         sources = tuple(
-            replace(source, gate=self._gate, dropped=dropped, associated=True)
-            for source in self._engine.sources()
+            replace(source, gate=self._gate, dropped=dropped, associated=True, crowding=self._crowding(index))
+            for index, source in enumerate(self._engine.sources())
         )
         return Tracking(tuple(self._history), self._engine.model.state_names, sources)
+
+    def _crowding(self, sensor: int) -> float:
+        logs = [record.log for record in self._history if record.sensor == sensor]
+        return sum(log.strangers for log in logs) / max(sum(int(log.accepted.sum()) for log in logs), 1)
 
     @property
     def innovations(self) -> Innovations:

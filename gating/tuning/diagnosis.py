@@ -10,17 +10,19 @@ import numpy as np
 
 from gating import _chi2
 from gating._display import listed, number, span
-from gating._progress import showing
 from gating._validation import fraction, instance, real
 from gating.consistency.rejections import share_interval
 from gating.consistency.verdict import Finding, Verdict, conclude
-from gating.gate import Gate, as_gate
+from gating.gate import Gate
+from gating.gaussian import Gaussian
 from gating.models.model import Model
-from gating.tuning import runs
+from gating.tuning.evidence import MODEL_SHARE, Evidence
 from gating.tuning.noise import Noise
 from gating.tuning.surface import climb
-from gating.tuning.tuner import MODEL_SHARE, Evidence, gather
+from gating.tuning.tuner import Given, gather
 
+_POWER = 3.6
+"""Standard errors at which a wrong factor is found nine times in ten."""
 _NAMING_SHARE = 0.1
 """Once something is wrong, each of Q and R is named at this part of alpha, so that the innocent seldom is."""
 
@@ -65,6 +67,17 @@ def _outliers(evidence: Evidence, alpha: float) -> list[Finding]:
 
 def verdict_of(evidence: Evidence, alpha: float, tolerance: float) -> Verdict:
     fit, blocks = evidence.fit, evidence.noise.blocks
+    sensors = dict(fit.before.sensors)
+    if evidence.lacking:
+        blind = {name: replace(own, detectable=math.inf) for name, own in sensors.items()}
+        return conclude([], blind, [], alpha, tolerance, lacking=dict.fromkeys(blind, evidence.lacking))
+    if evidence.among_clutter:  # the likelihood sees more than the tracker's log does
+        errors = np.sqrt(evidence.doubt.cov.diagonal())
+        for block, error in zip(blocks, errors, strict=True):
+            if block.sensor is not None:
+                sensors[block.sensor] = replace(
+                    sensors[block.sensor], detectable=tolerance * math.exp(min(_POWER * error, 99))
+                )
     culprits = _culprits(evidence, alpha, tolerance)
     cleared = [
         block.name if len(fit.model.sensors) > 1 else block.name[0]
@@ -107,12 +120,19 @@ def verdict_of(evidence: Evidence, alpha: float, tolerance: float) -> Verdict:
     if not culprits:
         factors = (f"{name} {span(p.interval)}" for name, p in fit.parameters.items())
         notes.append(f"Values that fit the data: {'; '.join(factors)}.")
-    notes += [note for note in fit.after.notes if not note.startswith("Too few rows")]
+    notes += [
+        note
+        for note in fit.after.notes
+        if not note.startswith("Too few rows") and "diagnose" not in note and "its range" not in note
+    ]
     if all(block.sensor is not None for block in blocks):
         notes.append(
             "Q is 0, so it was not tested. If the state wanders at all, that alone makes R look too small."
         )
-    return conclude(findings, fit.before.sensors, notes, alpha, tolerance, hedge="")
+    notes += [
+        "The table is of the tracker's assigned detections, whose mean NIS clutter distorts."
+    ] * evidence.among_clutter
+    return conclude(findings, sensors, notes, alpha, tolerance, hedge="")
 
 
 def diagnose(
@@ -124,6 +144,8 @@ def diagnose(
     prior: Any = None,
     t0: Any = None,
     gate: Gate | float | None = None,
+    birth: Gaussian | None = None,
+    field_of_view: Any = None,
     robust: bool = True,
     alpha: float = 0.05,
     tolerance: float = 1.0,
@@ -140,7 +162,7 @@ def diagnose(
     """
     instance(model, "model", Model)
     alpha, tolerance = fraction(alpha, "alpha"), real(tolerance, "tolerance", least=1)
-    noise = Noise.scaled(model)
-    problems = runs.problems_of(model, z, t, u, prior, t0, as_gate(gate))
-    with showing(progress, "passes over the log") as advance:
-        return verdict_of(gather(noise, problems, robust, 0.0, alpha, advance, tolerance), alpha, tolerance)
+    given = Given(z, t, u, prior, t0, gate, birth, field_of_view)
+    return verdict_of(
+        gather(Noise.scaled(model), given, robust, 0.0, alpha, tolerance, progress), alpha, tolerance
+    )

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -67,13 +68,17 @@ class Fit(Printable):
     log_likelihood: float
     warnings: tuple[str, ...]
     outliers: tuple[Outlier, ...]
-    before: Verdict
+    _before: Callable[[], Verdict]
     after: Verdict
     held_out: Verdict | None
     _alpha: float
     _top: tuple[Surface, Peak] | None
     _guessed: bool = False
     """The start was nobody's filter, so factors on it and its verdict mean nothing."""
+
+    @cached_property
+    def before(self) -> Verdict:
+        return self._before()
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_top": None}

@@ -11,11 +11,11 @@ import numpy as np
 from scipy.optimize import minimize
 from threadpoolctl import ThreadpoolController
 
-from gating._validation import Bools, Floats
+from gating._validation import Bools, Floats, Ints
 
 RANGE = 70.0
 """A log-variance may move this far from its start."""
-_STRIDE, _STEP, _GAIN = math.log(10), 1e-4, 1e-3
+_STRIDE, _GAIN = math.log(10), 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,8 @@ class Surface:
     """The least and the greatest value of each parameter, as (p, 2)."""
     directions: Sequence[Floats]
     """Lines along which to look far afield."""
+    step: float = 1e-4
+    """For differences."""
 
     def __call__(self, theta: Floats) -> float:
         total = float(self.terms(theta).sum())
@@ -70,12 +72,40 @@ def _stride(surface: Surface, peak: Peak) -> Peak:
 _threads = functools.cache(ThreadpoolController)
 
 
+def _scoring(surface: Surface, theta: Floats, free: Ints) -> tuple[Peak, float]:
+    """Newton's steps, with the scatter of the rows' scores for the curvature. Also returns its least."""
+    rough = surface.step > 1e-3
+    terms, step, least = surface.terms(theta).copy(), surface.step if rough else surface.step / 10, 0.0
+    for _ in range(8 if np.isfinite(terms).all() else 0):
+        nudges = step * np.eye(len(theta))[free]
+        ahead = np.array([surface.terms(theta + nudge).copy() for nudge in nudges])
+        behind = np.array([surface.terms(theta - nudge).copy() for nudge in nudges]) if rough else terms
+        with np.errstate(invalid="ignore"):
+            scores = (ahead - behind) / (step * (1 + rough))
+        if not np.isfinite(scores).all():
+            break
+        curvature, slope = scores @ scores.T + 0.1 * np.eye(len(free)), scores.sum(axis=1)
+        move, least = np.linalg.solve(curvature, slope), float(np.linalg.eigvalsh(curvature)[0])
+        trial = surface.clipped(theta + move / max(abs(move).max(), 1) @ nudges / step)
+        if abs(move).max() < surface.step / 2 and least > 1:
+            return Peak(theta, float(terms.sum())), least
+        if not (moved := surface.terms(trial)).sum() > terms.sum():
+            break
+        theta, terms = trial, moved.copy()
+    return Peak(theta, float(terms.sum()), False), least
+
+
 def climb(surface: Surface, theta: Floats) -> Peak:
-    """The nearest top, by L-BFGS-B."""
+    """The nearest top, by L-BFGS-B from wherever scoring stalls."""
     free = np.flatnonzero(surface.bounds[:, 0] < surface.bounds[:, 1])
-    base, size = surface(theta), max(surface.rows, 1) / 10
-    if not len(free) or not math.isfinite(base):
-        return Peak(theta, base, math.isfinite(base))
+    if not len(free):
+        return Peak(theta, surface(theta))
+    near, curvature = _scoring(surface, theta, free)
+    theta, base, size = near.theta, near.height, max(surface.rows, 1) / 10
+    if near.converged:
+        return near
+    if not math.isfinite(base):
+        return Peak(theta, -math.inf, False)
 
     def placed(x: Floats) -> Floats:
         point = theta.copy()
@@ -86,11 +116,14 @@ def climb(surface: Surface, theta: Floats) -> Peak:
         return min((base - surface(placed(x))) / size, 1e12)
 
     def slope(x: Floats) -> Floats:
-        return np.array([(loss(x + step) - loss(x - step)) / (2 * _STEP) for step in _STEP * np.eye(len(x))])
+        return np.array(
+            [(loss(x + step) - loss(x - step)) / (2 * surface.step) for step in surface.step * np.eye(len(x))]
+        )
 
     options = {
-        "gtol": 1e-3 / size * max(math.sqrt(size) / 10, 1),
+        "gtol": surface.step * max(10, min(curvature, size) * (2 if surface.step < 1e-3 else 0.2)) / size,
         "ftol": 1e-13,
+        "maxls": 20 if surface.step < 1e-3 else 6,
         "maxiter": 200,
         "maxcor": 20,
     }
@@ -99,19 +132,15 @@ def climb(surface: Surface, theta: Floats) -> Peak:
             loss, theta[free], jac=slope, method="L-BFGS-B", bounds=surface.bounds[free], options=options
         )  # type: ignore[call-overload]
     inside = (result.x > surface.bounds[free, 0]) & (result.x < surface.bounds[free, 1])
-    level = bool(abs(result.jac * inside).max() * size < 0.05 * math.sqrt(size) + 0.05)
+    level = bool(abs(result.jac * inside).max() * size < (0.05 + 10 * surface.step) * (math.sqrt(size) + 1))
     return Peak(placed(result.x), base - result.fun * size, level)
 
 
 def maximise(surface: Surface, theta: Floats) -> Peak:
     """The top, from a start that may be wrong by many orders of magnitude."""
-    peak, climbed = Peak(theta, surface(theta)), False
-    for _ in range(30):
-        moved = _stride(surface, peak)
-        if moved is not peak:
-            peak, climbed = moved, False
-        elif climbed:
-            return peak
-        else:
-            peak, climbed = climb(surface, peak.theta), True
+    peak = _stride(surface, Peak(theta, surface(theta)))
+    for _ in range(20):
+        top = climb(surface, peak.theta)
+        if (peak := _stride(surface, top)) is top:
+            return top
     return replace(peak, converged=False)

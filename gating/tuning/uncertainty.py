@@ -13,7 +13,7 @@ from scipy.special import ndtri
 from gating._validation import Bools, Floats
 from gating.tuning.surface import Peak, Surface, climb, maximise
 
-_STEP, _FAR, _FLAT = 0.01, 25.0, 0.02
+_FAR, _FLAT = 25.0, 0.02
 _WEAK, _UNKNOWN = 0.3, 5.0
 """Standard errors of a log-variance: where the curvature stops describing the peak, and where it has none."""
 _PROFILED, _BATCHES = 6, 20
@@ -38,13 +38,13 @@ class Uncertainty:
     @classmethod
     def at(cls, surface: Surface, peak: Peak, is_variance: Bools, misfit: bool) -> Uncertainty:
         """With ``misfit``, allow for rows that are correlated or not Gaussian, by a sandwich of batches."""
-        theta, size = peak.theta, len(peak.theta)
+        theta, size, step = peak.theta, len(peak.theta), max(0.01, 4 * surface.step)
         vanished, idle = np.zeros(size, bool), np.zeros(size, bool)
         for i in np.flatnonzero(is_variance).tolist():
             vanished[i] = surface(_moved(theta, i, theta[i] - _FAR)) > peak.height - _FLAT
             idle[i] = vanished[i] and abs(surface(_moved(theta, i, _FAR)) - peak.height) < _FLAT
         free = np.flatnonzero(~vanished & (theta > surface.bounds[:, 0]) & (theta < surface.bounds[:, 1]))
-        steps, edges = _STEP * np.eye(size)[free], np.unique(np.arange(_BATCHES) * surface.rows // _BATCHES)
+        steps, edges = step * np.eye(size)[free], np.unique(np.arange(_BATCHES) * surface.rows // _BATCHES)
         up, down = (
             np.reshape(
                 [np.add.reduceat(surface.terms(theta + sign * s), edges) for s in steps], (-1, len(edges))
@@ -58,11 +58,11 @@ class Uncertainty:
                 2 * peak.height - surface(theta + steps[i] + steps[j]) - surface(theta - steps[i] - steps[j])
             )
             curvature[i, j] = curvature[j, i] = (both - bend[i] - bend[j]) / 2
-        values, vectors = np.linalg.eigh(np.nan_to_num(curvature / _STEP**2, posinf=0, neginf=0))
+        values, vectors = np.linalg.eigh(np.nan_to_num(curvature / step**2, posinf=0, neginf=0))
         inverse = vectors / np.maximum(values, 1e-6) @ vectors.T
         cov, widening = np.diag(np.full(size, 1e6)), np.ones(size)
         if misfit and len(free):
-            pulls = inverse @ np.nan_to_num(up - down, posinf=0, neginf=0) / (2 * _STEP)
+            pulls = inverse @ np.nan_to_num(up - down, posinf=0, neginf=0) / (2 * step)
             widening[free] = np.maximum((pulls**2).sum(axis=1) / inverse.diagonal(), 1.0)
         cov[np.ix_(free, free)] = inverse * np.sqrt(np.outer(widening[free], widening[free]))
         return cls(surface, peak, cov, widening, vanished, idle)

@@ -27,6 +27,7 @@ def read(text, **options):
     ("names", "values", "expected", "columns"),
     [
         ("residual_0 residual_1 S_0_0 S_0_1 S_1_1", [2, 0.5, 1], FULL, None),
+        ("res_x res_y var_x var_y S_xx S_xy S_yy", [9, 9, 2, 0.5, 1], FULL, None),
         ("y1 y2 S11 S12 S21 S22", [2, 0.5, 0.5, 1], FULL, None),
         ("Innov_X Innov_Y S_xx S_yx S_yy", [2, 0.5, 1], FULL, None),
         ("innovation[0] innovation[1] variance[0] variance[1]", [2, 1], DIAGONAL, None),
@@ -74,6 +75,8 @@ def test_npz():
         ("y0,y1,S00,S01,S11\n1,1,1,0,1\n1,1,1,2,1\n", "line 3.*positive definite"),
         ("residual_x,residual_y\n1,2\n", "no variances"),
         ("nis,dof,accepted\n1,2,1\n1,2,maybe\n", "line 3.*not a flag"),
+        ("nis,dof,accepted\n1,2,1\nnan,2,1\n", "line 3.*diverged"),
+        ("nis,dof\n1,2\n" + "nan,2\n" * 10, "line 3.*diverged"),
         ("nis,dof,gating_format\n1,2,2\n", "format 2"),
     ],
 )

@@ -94,6 +94,14 @@ def test_sensors_are_told_apart():
     assert log.dof.tolist() == [2, 1, 2] * 3
 
 
+def test_one_function_can_serve_two_sensors():
+    kf = make("extended")
+    log = g.watch(kf)
+    for rows in (H, np.eye(4)[2:]) * 3:
+        kf.update(np.ones(2), lambda x, A: A, lambda x, A: A @ x, args=(rows,), hx_args=(rows,))
+    assert log.sensor.tolist() == ["sensor1", "sensor2"] * 3
+
+
 def test_traps_are_named():
     kf = make(column=True)
     kf.R = 4

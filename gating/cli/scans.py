@@ -1,0 +1,55 @@
+"""Group a table's detections into scans."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gating._display import listed
+from gating.cli.job import Job
+from gating.errors import GatingError
+from gating.io.columns import Series
+
+
+@dataclass(frozen=True)
+class Scans:
+    scans: list[tuple[Any, NDArray[np.float64], str]]
+    rows: NDArray[np.intp]
+    """Each detection's row in the table, scan after scan."""
+    notes: list[str]
+
+
+def scans_of(job: Job, series: Series) -> Scans:
+    """One sensor's rows with equal times form a scan."""
+    notes, parts = [*job.recording.notes, *series.notes], []
+    for unused, key in ((job.spec.data.by, "by under [data]"), (job.prior, "[prior]")):
+        if unused is not None:
+            notes.append(f"Tracking does not use {key}.")
+    for name, found in series.readings.items():
+        if found.variances is not None:
+            raise GatingError(
+                "tracking takes one covariance for each sensor. Remove std_columns from the model."
+            )
+        if (found.t[1:] < found.t[:-1]).any():
+            notes.append("The rows were not in time order, and were sorted.")
+            found = found.take(np.argsort(found.t, kind="stable"))
+        missing = np.isnan(found.z)
+        if (partial := missing.any(axis=1) & ~missing.all(axis=1)).any():
+            lines = series.table.lines[found.rows[partial]].tolist()
+            notes.append(f"Detections with a missing value were left out: line {listed(lines)}.")
+        # A row with a time and no values is a scan in which nothing was seen.
+        times, found = np.unique(found.t), found.take(np.flatnonzero(~missing.any(axis=1)))
+        groups = np.split(np.arange(len(found.t)), np.searchsorted(found.t, times[1:]))
+        parts += [((t, found.z[own], name), found.rows[own]) for t, own in zip(times, groups, strict=True)]
+    parts.sort(key=lambda part: part[0][0])
+    if len(parts) > 20 and len(parts) > 0.8 * len(series) and job.spec.tracker.max_coast is None:
+        notes.append(
+            "Most scans hold one detection. If several targets report in turn, "
+            "give track life in seconds: --confirm-within and --max-coast."
+        )
+    return Scans(
+        [scan for scan, _ in parts], np.concatenate([rows for _, rows in parts]), list(dict.fromkeys(notes))
+    )

@@ -1,0 +1,131 @@
+"""``gating simulate``."""
+
+from __future__ import annotations
+
+import tomllib
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from gating._display import paragraph
+from gating.cli import options
+from gating.cli.terminal import announce_compilation, reporting_errors, say, say_json
+from gating.errors import GatingError
+
+if TYPE_CHECKING:
+    from gating.simulation.scenario import Scenario
+
+
+def simulate(
+    scenario: Annotated[
+        str | None,
+        Argument(metavar="SCENARIO", help="A TOML file, or a name. Leave it out to list the names."),
+    ] = None,
+    runs: Annotated[
+        int | None, Option("--runs", metavar="N", help="Make a Monte Carlo study of N runs.")
+    ] = None,
+    seed: Annotated[int | None, Option("--seed", help="By default, the file's.")] = None,
+    sweep: Annotated[
+        str | None,
+        Option("--sweep", metavar="KEY=A,B,...", help="Vary a setting, such as gate=0.9,0.99 or q=0.1,1."),
+    ] = None,
+    workers: Annotated[
+        int | None, Option("--workers", metavar="N", help="By default, one for each core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option("--out", metavar="FILE", help="Write one run's detections as CSV.")
+    ] = None,
+    truth: Annotated[
+        Path | None, Option("--out-truth", metavar="FILE", help="Write its true states as CSV.")
+    ] = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Simulate a scenario, track it, and score the tracker: once, or many times with --runs."""
+    from gating.simulation.monte_carlo import monte_carlo
+    from gating.simulation.scenario import load_scenario, shipped
+
+    with reporting_errors():
+        if scenario is None:
+            found = {name: load_scenario(path)._spec.description for name, path in shipped().items()}
+            if as_json:
+                return say_json({"scenarios": found})
+            return say("\n".join(paragraph(text, f"{name:<15}") for name, text in found.items()))
+        scene = load_scenario(scenario)
+        if runs is None and sweep is None:
+            return _once(scene, Path(scenario), seed, [out, truth], force, as_json)
+        if out or truth:
+            raise GatingError(
+                "--out and --out-truth hold one run. Leave out --runs, and choose the run with --seed."
+            )
+        varied = _sweep(sweep)
+        announce_compilation()
+        with _client(scheduler) as client:
+            count = 100 if runs is None else runs
+            study = monte_carlo(
+                scene, count, rng=seed, sweep=varied, workers=workers, client=client, progress=True
+            )
+    return say_json(study.to_dict()) if as_json else say(study)
+
+
+def _sweep(text: str | None) -> dict[str, Any] | None:
+    if text is None:
+        return None
+    key, _, values = text.partition("=")
+    try:
+        return {key.strip(): tomllib.loads(f"values = [{values}]")["values"]}
+    except ValueError:
+        raise GatingError(
+            f"--sweep should be like gate=0.9,0.99, with each value as TOML writes it; not {text!r}."
+        ) from None
+
+
+def _client(address: str | None) -> Any:
+    if address is None:
+        return nullcontext()
+    try:
+        from distributed import Client
+
+        return Client(address, timeout=10)  # type: ignore[no-untyped-call, unused-ignore]
+    except ImportError:
+        raise GatingError('--scheduler needs Dask. Install the "dask" extra.') from None
+    except (OSError, ValueError) as error:
+        raise GatingError(f"cannot reach the Dask scheduler: {error}") from None
+
+
+def _once(
+    scene: Scenario, source: Path, seed: int | None, paths: list[Path | None], force: bool, as_json: bool
+) -> None:
+    from gating.consistency.verdict import as_json as plain_data
+    from gating.io.output import claim
+    from gating.simulation.trial import evaluated
+
+    if paths[0] and paths[1] and paths[0].resolve() == paths[1].resolve():
+        raise GatingError("--out and --out-truth are the same file.")
+    files = [claim(path, force=force, inputs=[source]) if path else None for path in paths]
+    announce_compilation()
+    simulation = scene.simulate(seed)
+    result = scene.run(simulation)
+    scores, verdict = evaluated(scene, simulation, result), scene._verdict(simulation, result)
+    for file, frame in zip(files, (simulation.to_frame, simulation.truth_frame), strict=True):
+        if file:
+            file.write_csv(frame())
+    expected = scene._as_expected(verdict)
+    if as_json:
+        return say_json(
+            {
+                "scenario": scene.name,
+                "metrics": plain_data(scores.summary),
+                "verdict": verdict.to_dict(),
+                "as_expected": expected,
+            }
+        )
+    say(f"{scene}\n{simulation}.\n\n{scores}\n\n{verdict}")
+    if expected is not None:
+        say(f"\nThat is {'' if expected else 'not '}the verdict that the file expects.")
+    return say("".join(f"\nWrote {path}" for path in paths if path).strip()) if any(paths) else None

@@ -1,0 +1,149 @@
+"""How near a tracker's estimates are to the truth."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gating import _covariance
+from gating._display import Printable, number, table
+from gating._validation import Bools, Floats, floats, real, rows
+from gating.association.assignment import most_saving
+from gating.association.candidates import Candidates, find
+from gating.errors import GatingError
+
+__all__ = ["evaluate", "gospa", "ospa"]
+
+
+@dataclass(frozen=True)
+class Gospa:
+    """``distance`` to the power p is the sum of the three parts."""
+
+    distance: float
+    localisation: float
+    missed: float
+    false: float
+
+
+def _near(truth: ArrayLike, estimates: ArrayLike, c: float, p: float) -> tuple[Candidates, Floats, int, int]:
+    """The pairs within ``c``, what each saves over a miss and a false track, and the sizes of the two sets."""
+    c, p = real(c, "c", above=0), real(p, "p", least=1)
+    a, b = floats(truth, "truth"), floats(estimates, "estimates")
+    width = next((own.shape[1] for own in (a, b) if own.ndim > 1 and own.size), 1)
+    a, b = rows(a, "truth", width), rows(b, "estimates", width)
+    pairs = find(a, np.broadcast_to(np.eye(width), (len(a), width, width)), b, c * c, ())
+    return pairs, c**p - pairs.nis ** (p / 2), len(a), len(b)
+
+
+def _distances(pairs: Candidates, saving: Floats, n: int, m: int, c: float, p: float) -> tuple[Gospa, float]:
+    best = pairs[most_saving(pairs, saving)]
+    near, k = float((best.nis ** (p / 2)).sum()), len(best.nis)
+    parts = (near, c**p / 2 * (n - k), c**p / 2 * (m - k))
+    return Gospa(sum(parts) ** (1 / p), *parts), ((near + c**p * (max(n, m) - k)) / max(n, m, 1)) ** (1 / p)
+
+
+def gospa(truth: ArrayLike, estimates: ArrayLike, c: float, p: float = 2) -> Gospa:
+    """GOSPA with α = 2 between two sets of points, (N, d) and (M, d). Points ``c`` or more apart are not paired."""
+    return _distances(*_near(truth, estimates, c, p), c, p)[0]
+
+
+def ospa(truth: ArrayLike, estimates: ArrayLike, c: float, p: float = 2) -> float:
+    """OSPA between two sets of points, with cut-off ``c``."""
+    return _distances(*_near(truth, estimates, c, p), c, p)[1]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Printable):
+    """A run's metrics.
+
+    Attributes
+    ----------
+    summary : dict
+        Means over scans of ``gospa``, its parts ``localisation``, ``missed`` and ``false``, and ``ospa``;
+        the count of identity ``switches``; ``rmse`` of position and mean ``nees`` over matched tracks.
+    gospa, nees_total, matched : ndarray
+        By scan: GOSPA, the sum of NEES, and how many tracks that sum covers.
+    """
+
+    summary: dict[str, float]
+    gospa: Floats = field(repr=False)
+    nees_total: Floats = field(repr=False)
+    matched: Floats = field(repr=False)
+
+    def __str__(self) -> str:
+        return table(("metric", "value"), ((name, number(value)) for name, value in self.summary.items()))
+
+
+class _Side(NamedTuple):
+    names: Any
+    x: Floats
+    P: Floats | None = None
+
+
+def _kept(pairs: Candidates, saving: Floats, carried: Bools) -> Bools:
+    """As in CLEAR MOT, a pair from the scan before stands while it is within the cut-off."""
+    taken = np.isin(pairs.track, pairs.track[carried]) | np.isin(
+        pairs.measurement, pairs.measurement[carried]
+    )
+    chosen = carried.copy()
+    chosen[~taken] = most_saving(pairs[~taken], saving[~taken])
+    return chosen
+
+
+def evaluate(
+    truth: Iterable[Any], tracks: Iterable[Any], c: float, p: float = 2, ndim: int = 2
+) -> Evaluation:
+    """Score a run.
+
+    Parameters
+    ----------
+    truth : iterable
+        For each scan, ``(identities, states)``.
+    tracks : iterable
+        For each scan, ``(identities, states)`` or ``(identities, states, covariances)``.
+    c, p : float
+        The cut-off distance and the order.
+    ndim : int
+        How many of the first states are the position.
+    """
+    truth, tracks = list(truth), list(tracks)
+    if len(truth) != len(tracks) or not truth:
+        raise GatingError(
+            f"truth has {len(truth):,} scans and tracks has {len(tracks):,}. Give the same scans."
+        )
+    steps, switches, squares, count = np.zeros((len(truth), 7)), 0, 0.0, 0
+    last: dict[Any, Any] = {}
+    previous: set[tuple[Any, Any]] = set()
+    for k, sides in enumerate(zip(truth, tracks, strict=True)):
+        a, b = (
+            _Side(
+                np.asarray(s[0]),
+                rows(s[1], f"states of scan {k}") if len(s[0]) else np.empty((0, ndim)),
+                *s[2:],
+            )
+            for s in sides
+        )
+        pairs, saving, n, m = _near(a.x[:, :ndim], b.x[:, :ndim], c, p)
+        own, steps[k, 4] = _distances(pairs, saving, n, m, c, p)
+        steps[k, :4] = own.distance, own.localisation, own.missed, own.false
+        named = list(zip(a.names[pairs.track].tolist(), b.names[pairs.measurement].tolist(), strict=True))
+        kept = _kept(pairs, saving, np.array([pair in previous for pair in named], bool))
+        previous, pairs = {named[i] for i in np.flatnonzero(kept).tolist()}, pairs[kept]
+        switches += sum(last.get(target, track) != track for target, track in previous)
+        last.update(previous)
+        squares, count = squares + float(pairs.nis.sum()), count + len(pairs.nis)
+        if b.P is not None and len(pairs.nis):
+            P, error = np.asarray(b.P)[pairs.measurement], b.x[pairs.measurement] - a.x[pairs.track]
+            known = np.isfinite(P).all(axis=(1, 2))
+            steps[k, 5:] = (_covariance.whiten_rows(error[known], P[known], "P") ** 2).sum(), known.sum()
+    summary = dict(
+        zip(("gospa", "localisation", "missed", "false", "ospa"), steps.mean(axis=0).tolist(), strict=False)
+    )
+    nees, scored = steps[:, 5:].sum(axis=0).tolist()
+    summary |= {"switches": switches, "rmse": math.sqrt(squares / count) if count else math.nan}
+    return Evaluation({**summary, "nees": nees / scored if scored else math.nan}, *steps[:, [0, 5, 6]].T)

@@ -1,0 +1,122 @@
+"""Run a scenario many times, on every core or on a cluster."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gating._progress import showing
+from gating._validation import generator, whole
+from gating.errors import GatingError
+from gating.simulation.scenario import Scenario, load_scenario
+from gating.simulation.study import Failure, Study, Totals
+from gating.simulation.trial import Setting, attempt
+from gating.simulation.world import schedule
+
+
+def _on_cores(job: Callable[[int], Any], seeds: list[int], workers: int | None) -> Iterator[Any]:
+    from joblib import Parallel, cpu_count, delayed
+
+    count = min(cpu_count() if workers is None else whole(workers, "workers"), len(seeds))
+    yield from Parallel(count, return_as="generator")(delayed(job)(seed) for seed in seeds)
+
+
+def _on_cluster(job: Callable[[int], Any], seeds: list[int], client: Any) -> Iterator[Any]:
+    """Keep every worker busy, with few results waiting."""
+    room, waiting = 4 * max(sum(client.nthreads().values()), 1), deque[Any]()
+
+    def oldest() -> Any:
+        try:
+            return waiting.popleft().result()
+        except Exception as error:  # the run took its worker down
+            return f"{type(error).__name__}: {error}"
+
+    for seed in seeds:
+        waiting.append(client.submit(job, seed, pure=False))
+        if len(waiting) >= room:
+            yield oldest()
+    while waiting:
+        yield oldest()
+
+
+def _settings(
+    scenario: Scenario, sweep: Mapping[str, Iterable[Any]] | None, own_tracker: bool
+) -> list[Setting]:
+    if sweep is None:
+        return [Setting({}, scenario)]
+    key, values = next(iter(sweep.items())) if isinstance(sweep, Mapping) and len(sweep) == 1 else ("", None)
+    if not isinstance(values, Iterable) or not (values := list(values)):
+        raise GatingError('sweep takes one parameter and its values, such as {"gate": [0.9, 0.99]}.')
+    return [
+        Setting({key: value}, scenario if own_tracker else scenario._believing(key, value))
+        for value in values
+    ]
+
+
+def monte_carlo(
+    scenario: Scenario | str | os.PathLike[str],
+    runs: int = 100,
+    *,
+    rng: Any = None,
+    sweep: Mapping[str, Iterable[Any]] | None = None,
+    tracker: Callable[..., Any] | None = None,
+    workers: int | None = None,
+    client: Any = None,
+    progress: bool = False,
+) -> Study:
+    """Simulate a scenario many times, and score its tracker. The result does not depend on the workers.
+
+    Parameters
+    ----------
+    scenario : Scenario, or what `load_scenario` takes
+    runs : int
+    rng : int or Generator, optional
+        By default, the file's seed.
+    sweep : dict, optional
+        One of the filter's settings and its values: ``"gate"``, ``"q"``, or a key of the file such as
+        ``"tracker.max_misses"``. Every value sees the same runs, and the world does not change.
+    tracker : callable, optional
+        Your own, as ``tracker(scans)``. In a sweep it also gets the value, as a keyword. It returns a table
+        with ``t``, ``track`` and the position by name; or what `gating.metrics.evaluate` takes as tracks; or
+        the result of ``Tracker.run``.
+    workers : int, optional
+        Processes to use. By default, one for each core.
+    client : dask.distributed.Client, optional
+        Run on its cluster instead.
+    progress : bool
+        Show progress on stderr, if the work is long.
+
+    Returns
+    -------
+    Study
+    """
+    scene = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
+    if tracker is not None and not callable(tracker):
+        raise GatingError(f"tracker must be a function of the scans, got {type(tracker).__name__}.")
+    settings = _settings(scene, sweep, tracker is not None)
+    seeds = (
+        generator(scene._spec.seed if rng is None else rng).integers(2**53, size=whole(runs, "runs")).tolist()
+    )
+    t, job = np.array([t for t, _ in schedule(scene._spec)]), partial(attempt, scene, settings, tracker)
+    totals, failures = [Totals(setting.values, len(t)) for setting in settings], []
+    outcomes = _on_cores(job, seeds, workers) if client is None else _on_cluster(job, seeds, client)
+    with showing(progress, "runs", runs) as advance:
+        for seed, trials in zip(seeds, outcomes, strict=True):
+            for total, trial in zip(
+                totals, [trials] * len(totals) if isinstance(trials, str) else trials, strict=True
+            ):
+                if isinstance(trial, str):
+                    failures.append(Failure(seed, total.setting, trial))
+                else:
+                    total.add(trial)
+            advance()
+    if len(failures) == runs * len(settings):
+        raise GatingError(f"Every run failed. The first, with seed {failures[0].seed}: {failures[0].error}")
+    return Study(
+        scene.name, t, tuple(total.result(len(scene.model.state_names)) for total in totals), tuple(failures)
+    )

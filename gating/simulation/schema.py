@@ -1,0 +1,130 @@
+"""The scenario file. It holds data only."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from gating.io.documents import Document, Section
+from gating.io.schemas import GateSpec, Matrix, MotionSpec, Positive, SensorSpec, Spread, TrackerSpec
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Spell(Section):
+    """Something that holds from ``start`` up to ``end``, in seconds."""
+
+    start: float = 0.0
+    end: float | None = None
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.end is not None and self.end <= self.start:
+            raise ValueError("end must come after start.")
+        return self
+
+    def holds(self, t: float) -> bool:
+        return self.start <= t and (self.end is None or t < self.end)
+
+
+class Turn(_Spell):
+    degrees_per_second: float
+
+
+class Target(Section):
+    """``[[targets]]``."""
+
+    state: list[float]
+    count: Annotated[int, Field(ge=1, le=1_000_000)] = 1
+    spread: list[Spread] | None = None
+    birth: float = 0.0
+    death: float | None = None
+    turns: list[Turn] = Field(default=[])
+
+    @model_validator(mode="after")
+    def _check_life(self) -> Self:
+        if self.death is not None and self.death <= self.birth:
+            raise ValueError("death must come after birth.")
+        return self
+
+
+class Sensor(SensorSpec):
+    """``[sensors.NAME]``."""
+
+    period: Positive = 1.0
+    offset: Spread = 0.0
+    detection_probability: Annotated[float, Field(gt=0, le=1)] = 1.0
+    clutter: Spread = 0.0
+    field_of_view: Matrix | None = None
+
+    @model_validator(mode="after")
+    def _check_view(self) -> Self:
+        if self.clutter and self.field_of_view is None:
+            raise ValueError("clutter needs a field_of_view to fall in.")
+        return self
+
+
+_FAULT_KEYS = {"Q": {"factor"}, "R": {"factor"}, "bias": {"offset"}, "outliers": {"share", "sigmas"}}
+
+
+class Fault(_Spell):
+    """``[[faults]]``: a way in which the world differs from the model."""
+
+    type: Literal["Q", "R", "bias", "outliers"]
+    sensor: str | None = None
+    factor: Spread = 1.0
+    offset: list[float] = Field(default=[])
+    share: Share = 0.0
+    sigmas: Spread = 0.0
+
+    @model_validator(mode="after")
+    def _check_keys(self) -> Self:
+        needed = _FAULT_KEYS[self.type]
+        if (
+            self.model_fields_set - {"type", "start", "end", *(() if self.type == "Q" else ("sensor",))}
+            != needed
+        ):
+            raise ValueError(
+                f"type {self.type!r} needs {' and '.join(sorted(needed))}, and no other type's keys."
+            )
+        return self
+
+
+class Tracker(TrackerSpec):
+    """``[tracker]``. With ``scores``, it is told each sensor's true Pd and clutter density."""
+
+    scores: bool = False
+
+
+class Metrics(Section):
+    cutoff: Positive = 20.0
+    order: Annotated[float, Field(ge=1, le=10)] = 2.0
+
+
+class Expected(Section):
+    """``[expected]``: the verdict that most runs should get."""
+
+    by: Literal["check", "diagnose"] = "check"
+    status: Literal["consistent", "inconsistent", "inconclusive"]
+    cause: (
+        Literal[
+            "q_too_small", "q_too_large", "r_too_small", "r_too_large", "overconfident", "underconfident",
+            "correlated", "bias", "outliers", "lockout", "drift",
+        ]
+        | None
+    ) = None  # fmt: skip
+
+
+class ScenarioFile(Document):
+    description: str = ""
+    seed: Annotated[int, Field(ge=0)] = 0
+    duration: Positive
+    motion: MotionSpec
+    sensors: Annotated[dict[str, Sensor], Field(min_length=1)]
+    targets: Annotated[list[Target], Field(min_length=1)]
+    faults: list[Fault] = Field(default=[])
+    gate: GateSpec | None = None
+    tracker: Tracker | None = None
+    metrics: Metrics = Metrics()
+    expected: Expected | None = None

@@ -1,0 +1,118 @@
+"""One run of a study, reduced to figures whose size does not depend on the number of detections."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gating._validation import Floats
+from gating.consistency import Verdict, check
+from gating.consistency.sample import sample_of
+from gating.errors import GatingError, GatingWarning
+from gating.filtering import Run
+from gating.innovations import Innovations
+from gating.metrics import Evaluation, evaluate
+from gating.simulation.scenario import Scenario, Simulation
+from gating.tracking.results import Tracking
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """One value of a sweep."""
+
+    values: Mapping[str, Any]
+    scenario: Scenario
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    summary: dict[str, float]
+    steps: Floats
+    """By scan: GOSPA, the sum and the count of NEES, and the sum and the count of NIS."""
+    limits: Floats
+    """By scan: the degrees of freedom of NIS, and the gate's threshold."""
+    outcome: str | None
+    as_expected: bool | None
+
+
+def _estimates(result: Any, simulation: Simulation) -> list[tuple[Any, ...]]:
+    """Each scan's tracks, from whatever a tracker returned."""
+    moments, names = simulation._moments, list(simulation._model.state_names)
+    if isinstance(result, Tracking):
+        return [(record.track, record.x, record.P) for record in result._records]
+    if isinstance(result, Run):
+        seen = np.isfinite(result.P[:, 0, 0])
+        return [
+            ([0], x[None], P[None]) if on else ([], [])
+            for x, P, on in zip(result.x, result.P, seen, strict=True)
+        ]
+    if not hasattr(result, "columns"):
+        return list(result)
+    position = names[: simulation._model.motion._axes]
+    if missing := [name for name in ("t", "track", *position) if name not in result.columns]:
+        raise GatingError(
+            f"The tracker's table has no column {missing[0]!r}. It needs t, track and {', '.join(position)}."
+        )
+    by_time = dict(list(result.drop_duplicates(["t", "track"], keep="last").groupby("t")))
+    if stray := set(by_time) - {moment.t for moment in moments}:
+        raise GatingError(f"The tracker's table has t = {min(stray)}, which is not the time of a scan.")
+    found = (by_time.get(moment.t, result[:0]) for moment in moments)
+    return [(own["track"].to_numpy(), own[position].to_numpy(float)) for own in found]
+
+
+def evaluated(scenario: Scenario, simulation: Simulation, result: Any) -> Evaluation:
+    metrics = scenario._spec.metrics
+    tracks = _estimates(result, simulation)
+    return evaluate(simulation.truth, tracks, metrics.cutoff, metrics.order, scenario.model.motion._axes)
+
+
+def _nis_by_scan(log: Innovations | None, simulation: Simulation) -> Floats:
+    """The sum and the count of the values that a test may use, their degrees of freedom and their threshold."""
+    moments = simulation._moments
+    found = np.zeros((len(moments), 4))
+    for name in () if log is None else set(log.sensors) & set(simulation._model.sensors):
+        assert log is not None
+        sample, own = sample_of(log[name]), np.flatnonzero([moment.sensor == name for moment in moments])
+        t, m = np.array([moments[k].t for k in own.tolist()]), len(simulation._model.sensors[name].cov)
+        rows = sample.kept & np.isin(sample.log.t, t)
+        scan = own[np.searchsorted(t, sample.log.t[rows])]
+        np.add.at(found[:, :2], scan, np.column_stack([sample.nis[rows], np.ones(len(scan))]))
+        found[own, 2:] = m, np.inf if sample.gate is None else sample.gate.threshold(m)
+    return found
+
+
+def _trial(setting: Setting, simulation: Simulation, tracker: Callable[..., Any] | None) -> Trial:
+    scenario = setting.scenario
+    result = scenario.run(simulation) if tracker is None else tracker(simulation.scans, **setting.values)
+    evaluation, log = evaluated(scenario, simulation, result), getattr(result, "innovations", None)
+    verdict: Verdict | None = None
+    if log is not None:
+        verdict = scenario._verdict(simulation, result) if tracker is None else check(log)
+    nis = _nis_by_scan(log, simulation)
+    steps = np.column_stack([evaluation.gospa, evaluation.nees_total, evaluation.matched, nis[:, :2]])
+    if verdict is None:
+        return Trial(evaluation.summary, steps, nis[:, 2:], None, None)
+    outcome = verdict.findings[0].cause if verdict.findings else verdict.status
+    return Trial(evaluation.summary, steps, nis[:, 2:], outcome, scenario._as_expected(verdict))
+
+
+def attempt(
+    scenario: Scenario, settings: list[Setting], tracker: Callable[..., Any] | None, seed: int
+) -> list[Trial | str]:
+    """Every setting on the same run. An error becomes its message, and spoils nothing else."""
+    results: list[Trial | str] = []
+    for setting in settings:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", GatingWarning)
+                # A user's tracker may change the scans, so it gets its own.
+                if not results or tracker is not None or isinstance(results[-1], str):
+                    simulation = scenario.simulate(seed)
+                results.append(_trial(setting, simulation, tracker))
+        except Exception as error:
+            results.append(f"{type(error).__name__}: {error}")
+    return results

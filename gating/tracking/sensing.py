@@ -1,0 +1,81 @@
+"""What a tracker may know of each sensor besides its noise: what it sees, how often, and among what clutter."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gating import _covariance
+from gating._validation import Bools, Floats, matrix, real
+from gating.association.candidates import Candidates
+from gating.errors import GatingError
+from gating.gate import Gate
+from gating.models.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Sensing:
+    detection: float | None
+    density: float | None
+    view: Floats | None
+    angles: tuple[int, ...]
+
+    def sees(self, expected: Floats) -> Bools:
+        if self.view is None:
+            return np.ones(len(expected), bool)
+        offset = expected - self.view[:, 0]
+        offset[:, self.angles] %= 2 * np.pi
+        return np.asarray(((offset >= 0) & (offset <= self.view[:, 1] - self.view[:, 0])).all(axis=1))
+
+    def hit_scores(self, pairs: Candidates, roots: Floats) -> Floats:
+        """ln[Pd N(ν; S) / density]: how much likelier each detection is its track's than clutter."""
+        assert self.detection is not None
+        assert self.density is not None
+        spread = _covariance.log_determinant(roots)[pairs.track] + roots.shape[-1] * math.log(2 * math.pi)
+        return np.asarray(math.log(self.detection / self.density) - (pairs.nis + spread) / 2)
+
+    def miss_score(self, gate: Gate | None, m: int) -> float:
+        """ln(1 − Pd Pg)."""
+        assert self.detection is not None
+        passing = 1.0 if gate is None else 1 - float(gate._rejection_rate(m))
+        return math.log(max(1 - self.detection * passing, 1e-12))
+
+
+def _by_sensor(model: Model, value: Any) -> list[Any]:
+    if not isinstance(value, Mapping):
+        return [value] * len(model.sensors)
+    for name in value:
+        model._index(name)
+    return [value.get(name) for name in model.sensors]
+
+
+def sensing_of(model: Model, detection: Any = None, density: Any = None, view: Any = None) -> list[Sensing]:
+    """Each argument is one value for all sensors, or a dict by sensor."""
+    found = []
+    given = zip(
+        model.sensors.items(), *(_by_sensor(model, v) for v in (detection, density, view)), strict=True
+    )
+    for (name, sensor), pd, clutter, bounds in given:
+        if detection is not None or density is not None:
+            if pd is None or clutter is None:
+                raise GatingError(
+                    f"Give detection_probability and clutter_density together, for sensor {name!r} too."
+                )
+            pd, clutter = (
+                real(pd, "detection_probability", above=0),
+                real(clutter, "clutter_density", above=0),
+            )
+            if pd > 1:
+                raise GatingError(f"detection_probability must be at most 1, got {pd:g}.")
+        if bounds is not None:
+            bounds = matrix(bounds, f"field_of_view of sensor {name!r}", (len(sensor.cov), 2))
+            if (bounds[:, 0] >= bounds[:, 1]).any():
+                raise GatingError(
+                    f"field_of_view of sensor {name!r} must give [low, high] for each component."
+                )
+        found.append(Sensing(pd, clutter, bounds, sensor._angles()))
+    return found

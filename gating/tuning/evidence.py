@@ -1,0 +1,43 @@
+"""A fit together with the likelihood behind it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gating._validation import Bools
+from gating.consistency import Verdict
+from gating.tuning.fit import Fit
+from gating.tuning.noise import Noise
+from gating.tuning.uncertainty import Uncertainty
+
+MODEL_SHARE = 0.2
+"""The part of alpha at which the fitted filter is checked, so that its model is seldom blamed by chance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A fit, with what `diagnose` needs to test the start against it."""
+
+    fit: Fit
+    noise: Noise
+    doubt: Uncertainty
+    exact: Bools
+    lacking: str | None = None
+    """Why the fit proves nothing."""
+    among_clutter: bool = False
+
+
+def model_warning(after: Verdict, noise: Noise) -> list[str]:
+    """Whether Q and R were not the whole trouble."""
+    if after.status != "inconsistent":
+        return []
+    first = after.findings[0]
+    where = f"{first.sensor}: " if len(after.sensors) > 1 else ""
+    fault = "the model is at fault"
+    if any(f.component is not None and f.factor is not None for f in after.findings):
+        fault += ', or the shape of R or Q: try "diagonal"'
+    elif len(noise.blocks) <= len(noise.start.sensors):
+        fault += ", or the noise that was fixed"
+    elif first.cause == "outliers":
+        fault += ": its noise is Gaussian, and the data's has heavier tails"
+    return [f"The best Q and R still leave the filter inconsistent, so {fault}. {where}{first.evidence}"]

@@ -1,0 +1,103 @@
+"""Tune on logs in which every measurement is the target's own."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from gating._progress import Advance
+from gating._validation import Bools, Floats
+from gating.consistency import Verdict, check
+from gating.filtering.problem import Problem
+from gating.tuning import runs
+from gating.tuning.evidence import MODEL_SHARE, Evidence, model_warning
+from gating.tuning.fit import Fit
+from gating.tuning.likelihood import Likelihood
+from gating.tuning.noise import Noise
+from gating.tuning.parameters import describe
+from gating.tuning.robust import solve
+from gating.tuning.surface import RANGE
+from gating.tuning.uncertainty import Uncertainty
+
+_JUMP = 4
+
+
+def _fell_without_limit(likelihood: Likelihood, theta: Floats) -> Bools:
+    """The variances that stopped only at their bound, or at the rounding error of the measurements."""
+    noise = likelihood.noise
+    own, (_, _, std) = theta[: len(noise.names)], likelihood.scores(theta)
+    rounding = (std < 1e-13 * np.fmax.reduce(abs(likelihood.z), axis=0)).any(axis=1).mean() > 0.25
+    return np.asarray(noise.is_variance & ((own < 1 - RANGE) | (rounding & (own < -10))))
+
+
+def gather_logs(
+    noise: Noise,
+    problems: list[Problem],
+    robust: bool,
+    holdout: float,
+    alpha: float,
+    advance: Advance,
+    tolerance: float = 1.0,
+) -> Evidence:
+    """Fit, and check the result."""
+    first = [runs.filtered(problem, noise.start) for problem in problems]
+    tails = [runs.tail(problem, holdout) for problem in problems]
+    seen = [runs.without(problem, rows) for problem, rows in zip(problems, tails, strict=True)]
+    likelihood = Likelihood(seen, noise, advance)
+    solution = solve(likelihood, robust)
+    outliers = [solution.outliers[part] for part in likelihood.parts]
+    exact = _fell_without_limit(likelihood, solution.peak.theta)
+
+    def judged(theta: Floats) -> Verdict:
+        model = noise.model(theta)
+        logs = [
+            runs.filtered(runs.without(p, rows), model)[0] for p, rows in zip(seen, outliers, strict=True)
+        ]
+        return check(logs, alpha=alpha * MODEL_SHARE, tolerance=tolerance)
+
+    top = solution.peak.theta.copy()
+    top[np.flatnonzero(exact)] = 0.0
+    after = judged(top)
+    doubt = Uncertainty.at(solution.surface, solution.peak, noise.is_variance, after.status == "inconsistent")
+    theta, parameters, warnings = describe(noise, doubt, exact, alpha)
+    after = after if np.array_equal(theta, top) else judged(theta)
+    model, held_out = noise.model(theta), None
+    if holdout:
+        wild = np.zeros(len(solution.outliers), bool)
+        if len(theta) > len(noise.names):  # a mixture, which judges the unseen rows as it did the others
+            wild = Likelihood(problems, noise, advance).outlier_chances(theta) > 0.5
+        logs = [
+            runs.filtered(runs.without(problem, (wild | solution.outliers)[part]), model)[0]._take(rows)
+            for problem, part, rows in zip(problems, likelihood.parts, tails, strict=True)
+        ]
+        held_out = check(logs, alpha=alpha * MODEL_SHARE, tolerance=_slack(doubt, noise))
+        if held_out.findings and held_out.findings[0].cause != "outliers":
+            warnings.append(
+                f"The fit does not carry over to the held-out rows. {held_out.findings[0].evidence}"
+            )
+    if any(np.convolve(rows, np.ones(_JUMP), "same").max() == _JUMP for rows in outliers):
+        warnings.append(
+            f"{_JUMP} or more outliers come in a row. If that is a real jump or manoeuvre, a gate will lock the "
+            "filter out there, and the fit is distorted: tune the parts before and after it as separate runs."
+        )
+    notes = dict.fromkeys(note for _, own in first for note in own)
+    fit = Fit(
+        model,
+        parameters,
+        solution.peak.height,
+        (*notes, *warnings, *([] if exact.any() else model_warning(after, noise))),
+        runs.named(problems, outliers),
+        partial(check, [log for log, _ in first], alpha=alpha),
+        after,
+        held_out,
+        alpha,
+        (solution.surface, solution.peak),
+    )
+    return Evidence(fit, noise, doubt, exact)
+
+
+def _slack(doubt: Uncertainty, noise: Noise) -> float:
+    """The fit's own error in the level of S, which the held-out rows must not be blamed for."""
+    errors = np.sqrt(doubt.cov.diagonal() / doubt.widening)[: len(noise.names)]
+    return float(np.exp(min(errors.min(), 0.5)))

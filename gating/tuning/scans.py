@@ -1,0 +1,141 @@
+"""Tune on scans, in which nobody knows which detection is whose."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from gating._display import number
+from gating._kernels import clutter
+from gating._progress import Advance
+from gating._validation import Floats
+from gating.consistency import Verdict, check
+from gating.consistency.rejections import share_interval
+from gating.errors import GatingError
+from gating.gate import Gate
+from gating.gaussian import Gaussian
+from gating.models.engine import Engine
+from gating.models.model import Model
+from gating.tracking import Tracker
+from gating.tracking.sensing import sensing_of
+from gating.tuning.evidence import MODEL_SHARE, Evidence, model_warning
+from gating.tuning.fit import Fit, Parameter
+from gating.tuning.noise import Noise
+from gating.tuning.parameters import describe
+from gating.tuning.scene import MOST_LOOKS, SceneLikelihood
+from gating.tuning.surface import Peak, climb, maximise
+from gating.tuning.uncertainty import Uncertainty
+
+_CROWDED, _ROUNDS, _FEWEST = 0.4, 8, 20
+_LADDER = np.log([1, 10, 0.1, 100, 0.01, 1e3, 1e-3, 1e4, 1e5, 1e6])
+
+
+@dataclass(frozen=True, eq=False)
+class Scans:
+    scans: Sequence[Any]
+    birth: Gaussian | None
+    prior: Gaussian | None
+    t0: Any
+    view: Any
+    gate: Gate | None
+
+
+def _first_targets(likelihood: SceneLikelihood, given: Scans) -> Floats:
+    """Scale all the noise up and down until some target can be followed."""
+    for step in _LADDER:
+        theta = step * likelihood.noise.is_variance
+        if given.prior is not None:
+            likelihood.start_from(given.prior)
+        elif given.birth is not None:
+            likelihood.discover(theta, given.birth)
+        if likelihood.surface()(theta) > _FEWEST:
+            return np.asarray(theta)
+    raise GatingError(
+        "No target can be followed through these scans. Check that birth covers the targets' speeds, or that "
+        "prior is where the target starts, and that there are some tens of scans."
+    )
+
+
+def _fit(likelihood: SceneLikelihood, given: Scans) -> tuple[Peak, Floats]:
+    """Find targets, clutter and noise in turn, until the noise stays put."""
+    theta = _first_targets(likelihood, given)
+    for round_ in range(_ROUNDS):
+        if round_ and given.prior is None and given.birth is not None:
+            likelihood.discover(theta, given.birth)
+        tally = likelihood.settle(theta)
+        peak = (climb if round_ > 1 else maximise)(likelihood.surface(), theta)
+        if round_ and abs(np.exp(peak.theta - theta.max()) - np.exp(theta - theta.max())).max() < 0.03:
+            return peak, tally
+        theta = peak.theta
+    return replace(peak, converged=False), tally
+
+
+def _sensing_parameters(likelihood: SceneLikelihood, tally: Floats, alpha: float) -> dict[str, Parameter]:
+    found, z = {}, float(ndtri(1 - alpha / 2))
+    for i, name in enumerate(likelihood.noise.start.sensors):
+        looks, detections, in_window = (round(count) for count in tally[i, :3])
+        if looks > 1:
+            pd, density = float(likelihood.scene.detection[i]), float(likelihood.scene.density[i])
+            found[f"Pd[{name}]"] = Parameter(
+                pd, share_interval(min(detections, looks), looks, alpha), "probability"
+            )
+            count = max(in_window - detections, 0.5)
+            low, high = (density * max(1 + sign * z / (2 * math.sqrt(count)), 0) ** 2 for sign in (-1, 1))
+            found[f"clutter[{name}]"] = Parameter(density, (low, high), "density")
+    return found
+
+
+def _tracked(
+    given: Scans, birth: Gaussian, tolerance: float, model: Model, alpha: float, **sensing: Any
+) -> Verdict:
+    tracker = Tracker(model, birth=birth, gate=given.gate or 0.99, field_of_view=given.view, **sensing)
+    return check(tracker.run(given.scans), alpha=alpha, tolerance=tolerance)
+
+
+def gather_scans(
+    noise: Noise, given: Scans, alpha: float, advance: Advance, tolerance: float = 1.0
+) -> Evidence:
+    start = given.birth if given.prior is None else given.prior
+    if start is None or (given.birth is not None and given.prior is not None):
+        raise GatingError("Scans need either birth=, as a Tracker does, or prior=, for a single target.")
+
+    Engine(noise.start).check_state(start, "birth" if given.prior is None else "prior")
+    tracked = partial(_tracked, given, start, tolerance)
+    before = partial(tracked, noise.start, alpha)
+    likelihood = SceneLikelihood(
+        noise, given.scans, sensing_of(noise.start, view=given.view), given.t0, advance
+    )
+    peak, tally = _fit(likelihood, given)
+    surface, exact = likelihood.surface(), np.zeros(len(noise.names), bool)
+    doubt = Uncertainty.at(surface, peak, noise.is_variance, misfit=False)
+    theta, parameters, warnings = describe(noise, doubt, exact, alpha)
+    crowding, company = likelihood.crowding(tally)
+    lacking = None
+    if company:
+        lacking = "targets stay so close that they share detections, which the likelihood does not allow for."
+    elif crowding > _CROWDED:
+        lacking = (
+            f"a gate holds {number(crowding, 2)} false detections; the method is proven up to {_CROWDED}."
+        )
+    warnings += [f"Do not trust this fit: {lacking}"] if lacking else []
+    if (likelihood.targets[:, clutter.END] - likelihood.targets[:, clutter.SCORED]).sum() >= MOST_LOOKS:
+        warnings.append(f"Only the first {len(likelihood.targets):,} targets were used, which is plenty.")
+    model, scene = noise.model(theta), likelihood.scene
+    after = tracked(
+        model,
+        alpha * MODEL_SHARE,
+        detection_probability=dict(zip(model.sensors, scene.detection, strict=True)),
+        clutter_density=dict(zip(model.sensors, scene.density, strict=True)),
+    )
+    parameters |= _sensing_parameters(likelihood, tally, alpha)
+    warnings += model_warning(after, noise)
+    fit = Fit(
+        model, parameters, peak.height, tuple(warnings), (), before, after, None, alpha, (surface, peak)
+    )
+    return Evidence(fit, noise, doubt, exact, lacking, among_clutter=True)

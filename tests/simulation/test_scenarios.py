@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+import gating as g
+from gating.simulation.scenario import shipped
+
+
+def written(tmp_path, text):
+    (tmp_path / "scene.toml").write_text(text)
+    return g.load_scenario(tmp_path / "scene.toml")
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_each_shipped_scenario_gets_its_verdict(name):
+    study = g.monte_carlo(name, 5, workers=1)
+    assert not study.failures
+    assert study.as_expected >= 0.8
+
+
+def test_one_seed_gives_one_result():
+    scenario = g.load_scenario("radar-clutter")
+    first, again, other = (scenario.simulate(seed).to_frame() for seed in (5, 5, 6))
+    assert first.equals(again)
+    assert not first.equals(other)
+
+
+@pytest.mark.parametrize(
+    ("motion", "state"),
+    [
+        ('type = "random-walk", q = [[1, 0.5], [0.5, 2]]', [0, 0]),
+        ('type = "constant-velocity", q = 2, noise = "discrete"', [0, 0, 1, 1]),
+        ('type = "constant-acceleration", q = 2', [0] * 6),
+        ('type = "constant-acceleration", q = 2, noise = "discrete"', [0] * 6),
+        ('type = "coordinated-turn", q = 0.5, q_turn = 1e-5', [0, 0, 20, 0, 0.1]),
+    ],
+)
+def test_the_simulator_and_the_filter_agree_on_every_motion(tmp_path, motion, state):
+    scenario = written(
+        tmp_path,
+        f"duration = 700\nmotion = {{{motion}}}\ntargets = [{{state = {state}}}]\n"
+        'sensors.a = {type = "position", cov = [[1, 0.6], [0.6, 2]], period = 0.7, detection_probability = 0.8}',
+    )
+    for parameter in g.tune(
+        scenario.model, scenario.simulate().measurements(), alpha=0.001
+    ).parameters.values():
+        assert 0.5 < parameter.interval[0] < 1 < parameter.interval[1] < 2
+
+
+def test_birth_turn_and_death(tmp_path):
+    truth = (
+        written(
+            tmp_path,
+            'duration = 30\nmotion = {type = "constant-velocity", q = 0}\nsensors.a = {type = "position", std = 1}\n'
+            "[[targets]]\nstate = [0, 0, 1, 0]\nbirth = 4.5\ndeath = 20\n"
+            "turns = [{start = 5.5, end = 14.5, degrees_per_second = 10}]",
+        )
+        .simulate()
+        .truth_frame()
+    )
+    radius = 18 / np.pi
+    assert truth.t.tolist() == list(range(5, 20))
+    assert truth.iloc[-1, 2:].tolist() == pytest.approx([1 + radius, radius + 4.5, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("clutter =", "cluter =", "'cluter'. Did you mean 'clutter'"),
+        ("15.0, 6.5]", "15.0]", "target 1"),
+        ("duration = 60", "duration = 1e12", "limited"),
+        ("[gate]", '[[faults]]\ntype = "R"\nfactor = 2\nsensor = "gps"\n[gate]', "no sensor 'gps'"),
+        ("[tracker]\nbirth_speed = 12.0", "", r"need a \[tracker\]"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, old, new, message):
+    with pytest.raises(g.GatingError, match=message):
+        written(tmp_path, shipped()["crossing"].read_text().replace(old, new))

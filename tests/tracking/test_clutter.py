@@ -1,0 +1,64 @@
+"""Small versions of benchmarks/tracking.py. Each bound is the target, less three standard errors."""
+
+import clutter_trials as trials
+import numpy as np
+import pytest
+from scipy.stats import multivariate_normal
+from simulate import base_model, positions
+
+import gating as g
+
+
+def test_scores_are_log_likelihood_ratios():
+    tracker = g.Tracker(base_model(), birth=trials.BIRTH, detection_probability=0.9, clutter_density=1e-6)
+    scores = [tracker.step(t, [[t, 0]] if t != 5 else []).score for t in range(7)]
+    log = tracker.innovations
+    hit = np.log(0.9 / 1e-6) + multivariate_normal.logpdf(log.residual[-1], cov=log.S[-1])
+    assert np.diff(np.concatenate(scores[-3:])) == pytest.approx([np.log(1 - 0.9 * 0.99), hit])
+
+
+def test_a_sensor_cannot_miss_what_only_another_sees():
+    model = g.Model(
+        g.ConstantVelocity(2, 0.1), {"near": g.Position(std=1), "far": g.RangeBearing(std=[1, 0.01])}
+    )
+    views = {"near": [[0, 50], [-9, 9]], "far": [[100, 120], [3, 3.3]]}
+    tracker = g.Tracker(model, birth=trials.BIRTH, max_misses=2, field_of_view=views)
+    for t in range(20):
+        tracker.step(t, [[100.5 + t, -np.pi]], "far")
+        held = [tracker.step(t, [], "near").track.tolist() for _ in range(3)]
+    assert held == [[0]] * 3
+    assert [len(tracker.step(t, [], "far").track) for t in (25, 26)] == [1, 0]
+
+
+@pytest.mark.parametrize(("per_gate", "scores"), [(0.05, False), (0.2, True)])
+def test_check_does_not_cry_wolf(per_gate, scores):
+    assert trials.checked(np.random.default_rng(1), per_gate, 12, scores=scores)[0] <= 0.25
+
+
+def test_check_still_sees_a_large_fault():
+    assert trials.checked(np.random.default_rng(1), 0.05, 4, true_r=2.5, scores=True)[0] >= 0.75
+
+
+def test_diagnose():
+    rng = np.random.default_rng(2)
+    assert trials.diagnosed(rng, 0.2, 12)[0] <= 0.25
+    assert trials.diagnosed(rng, 0.2, 6, true_r=1.5)[1] >= 0.6
+    assert trials.diagnosed(rng, 1.0, 1)[2] == 1
+
+
+def test_tune_finds_q_r_pd_and_the_density():
+    errors = abs(trials.tuned(np.random.default_rng(3), 0.2, 4) - 1)
+    assert (errors.mean(axis=0) < [0.2, 0.12, 0.03, 0.1]).all()
+
+
+def test_with_no_clutter_the_fit_is_the_plain_one():
+    z, prior = positions(np.random.default_rng(0), 400), g.Gaussian(np.zeros(4), 100)
+    fits = [g.tune(base_model(5, 1), own, prior=prior) for own in (z, list(enumerate(z[:, None])))]
+    for name in ("Q", "R[sensor]"):
+        assert fits[1].parameters[name].value == pytest.approx(fits[0].parameters[name].value, rel=0.02)
+
+
+def test_targets_that_share_detections_are_inconclusive():
+    scenario = g.load_scenario("formation")
+    verdict = g.diagnose(scenario.model, scenario.simulate().scans, birth=g.Gaussian(np.zeros(4), 225))
+    assert verdict.status == "inconclusive"

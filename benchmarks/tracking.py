@@ -80,7 +80,8 @@ def main():
     calls = [lambda own=own: own[0].run(own[1]) for own in (swarm(1000, 20), swarm(10_000, 20))]
     times, sizes = best(*calls, rounds=3), [peak_memory(call)[1] for call in calls]
     print(
-        f"10,000 targets: {times[1] * 50:.0f} ms a scan; {times[1] / times[0]:.1f}× the time and {sizes[1] / sizes[0]:.1f}× the memory of 1,000."
+        f"10,000 targets: {times[1] * 50:.0f} ms a scan; "
+        f"{times[1] / times[0]:.1f}× the time and {sizes[1] / sizes[0]:.1f}× the memory of 1,000."
     )
 
     times = []

@@ -2,6 +2,8 @@ import datetime
 
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 from stonesoup.dataassociator.clearmot import ClearMotAssociator
 from stonesoup.measures import Euclidean, SquaredMahalanobis
 from stonesoup.metricgenerator.clearmotmetrics import ClearMotMetrics
@@ -30,6 +32,11 @@ def test_gospa_and_ospa_equal_stone_soups(n, m, p):
         {k: theirs[k] for k in ("distance", "localisation", "missed", "false")}
     )
     ospa = OSPAMetric(c=4, p=p).compute_OSPA_distance(states(estimates), states(truth)).value
+    if p > 1 and n > 10:  # Stone Soup assigns on distances and not on their powers, which is not the minimum
+        costs = np.minimum(cdist(truth, estimates), 4) ** p
+        least = ((costs[linear_sum_assignment(costs)].sum() + 4**p * (n - m)) / n) ** (1 / p)
+        assert least <= ospa
+        ospa = least
     assert metrics.ospa(truth, estimates, 4, p) == pytest.approx(ospa)
 
 

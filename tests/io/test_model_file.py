@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from gating import load_model
 from gating.errors import GatingError
-from gating.io import load_model
 
 MOTION = '[motion]\ntype = "constant-velocity"\nq = 0.5\n'
 GPS = '[sensors.gps]\ntype = "position"\nstd = 2\n'

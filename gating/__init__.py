@@ -39,11 +39,12 @@ _EXPORTS = {
     "tuning": ("diagnose", "tune"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-_MODULES = ("filterpy", "metrics", "testing")
+_MODULES = ("filterpy", "mahalanobis", "metrics", "testing")
 __all__ = sorted(_HOMES)
 
 if _TYPE_CHECKING:
     from gating import filterpy as filterpy
+    from gating import mahalanobis as mahalanobis
     from gating import metrics as metrics
     from gating import testing as testing
     from gating.association import associate as associate

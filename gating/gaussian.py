@@ -35,6 +35,14 @@ class Gaussian:
         assign(self, mean=frozen(centre), cov=frozen(_covariance.expand(cov, "cov", len(centre))))
         _ = self._root
 
+    @staticmethod
+    def from_precision(mean: ArrayLike, precision: ArrayLike) -> Gaussian:
+        """Build one from the inverse of its covariance, such as a learned metric M in d² = xᵀ M x."""
+        size = len(vector(mean, "mean"))
+        lower = _covariance.root(_covariance.expand(precision, "precision", size), "precision")
+        half = _covariance.whiten(lower, np.eye(size))
+        return Gaussian(mean, half @ half.T)
+
     @cached_property
     def _root(self) -> Floats:
         return _covariance.root(self.cov, "cov", singular=True)

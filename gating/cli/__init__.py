@@ -9,6 +9,7 @@ import typer
 from gating.cli.check import check_files
 from gating.cli.demo import demo
 from gating.cli.filter import filter_file
+from gating.cli.outliers import outliers
 from gating.cli.simulate import simulate
 from gating.cli.track import track_file
 from gating.cli.tune import tune_file
@@ -24,6 +25,7 @@ app.command("check")(check_files)
 app.command("tune")(tune_file)
 app.command("track")(track_file)
 app.command("simulate")(simulate)
+app.command("outliers")(outliers)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,0 +1,133 @@
+"""``gating outliers``."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from gating._display import counted, listed, number, paragraph, percent, table
+from gating.cli import options
+from gating.cli.terminal import reporting_errors, say, say_json, say_notes
+from gating.errors import GatingError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gating.io.table import Table
+
+_SHOWN = 40
+
+
+def outliers(
+    data: options.Data,
+    columns: Annotated[
+        str | None, Option("--columns", metavar="A[,B...]", help="By default, all but labels and times.")
+    ] = None,
+    method: Annotated[
+        str, Option("--method", help="mcd, sample, ledoit-wolf, ridge, diagonal, sparse or pinv.")
+    ] = "mcd",
+    probability: Annotated[
+        float, Option("--probability", metavar="P", help="The share of clean rows to let pass.")
+    ] = 0.975,
+    rank: Annotated[int | None, Option("--rank", help="With pinv: the principal directions to keep.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the rows that lie far from the rest, and the variables responsible."""
+    import math
+
+    from gating._validation import fraction
+    from gating.io.table import read_table
+    from gating.mahalanobis import fit
+    from gating.mahalanobis.geometry import culprits
+
+    with reporting_errors():
+        fraction(probability, "--probability")
+        frame, left, notes = _rows(read_table(data), columns)
+        try:
+            fitted = fit(frame, method, rank=rank)
+        except GatingError as error:
+            raise GatingError(
+                f"{data}: " + re.sub(r'method="([\w-]+)"', r"--method \1", str(error))
+            ) from None
+    squared, limit, off = fitted._judged(frame, probability, False)
+    found = [
+        {
+            "line": int(frame.index[k]),
+            "squared_distance": float(squared[k]),
+            "off_subspace": float(fitted.off_subspace(fitted._X[k])) if off[k] else None,
+            "variables": culprits(fitted, fitted._X[k], limit, off[k]),
+        }
+        for k in sorted(fitted.outliers(probability).tolist(), key=lambda k: (not off[k], -squared[k]))
+    ]
+    notes += fitted.notes
+    if as_json:
+        known = {
+            "rows": fitted.count,
+            "columns": fitted.names,
+            "left_out": left,
+            "method": method,
+            "law": fitted.law,
+        }
+        figures = {
+            name: v if math.isfinite(v) else None
+            for name, v in (("threshold", limit), ("condition", fitted.condition))
+        }
+        return say_json({**known, **figures, "outliers": found, "notes": notes})
+    say(paragraph(f"Read {counted(fitted.count, 'row')} of {listed(fitted.names, 20)}."))
+    say_notes(notes)
+    say(
+        paragraph(
+            f"{counted(len(found), 'outlier')} by {method}, past a squared distance of {number(limit)}. That lets "
+            f"{percent(probability, 6)} of clean rows pass, "
+            f"so expect {number(fitted.count * (1 - probability), 2)} by chance."
+        )
+    )
+    return say(_listing(found)) if found else None
+
+
+def _rows(source: Table, columns: str | None) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
+    """The complete rows, indexed by their lines."""
+    import pandas as pd
+
+    from gating.io.variables import variables
+
+    left: dict[str, str] = {}
+    if columns is None:
+        chosen, left = variables(source)
+    else:
+        chosen = {source.name(name.strip()): source.numbers(name.strip()) for name in columns.split(",")}
+    if not chosen:
+        raise GatingError(
+            f"{source.path}: no column holds measurements. Give --columns. {source.describe_columns()}"
+        )
+    frame, notes = pd.DataFrame(chosen, source.lines), list(source.notes)
+    if left:
+        notes.append(
+            f"Left out {listed([f'{name} ({why})' for name, why in left.items()], 20)}. To choose, give --columns."
+        )
+    if len(gaps := frame.index[frame.isna().any(axis=1)]):
+        notes.append(
+            f"Left out {counted(len(gaps), 'row')} with a missing value: line {listed(gaps.tolist())}."
+        )
+        if len(frame) - len(gaps) < 2:
+            raise GatingError(
+                f"{source.path}: nearly every row lacks a value. Choose fuller columns with --columns."
+            )
+    return frame.dropna(), left, notes
+
+
+def _listing(found: list[dict[str, Any]]) -> str:
+    rows = [
+        (
+            row["line"],
+            number(row["squared_distance"])
+            if row["off_subspace"] is None
+            else f"{number(row['off_subspace'])}σ off the subspace",
+            ", ".join(row["variables"]),
+        )
+        for row in found[:_SHOWN]
+    ]
+    rest = f"\n  and {len(found) - _SHOWN:,} more, which --json lists." if len(found) > _SHOWN else ""
+    return table(("line", "squared distance", "variables"), rows) + rest

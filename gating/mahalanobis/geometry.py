@@ -1,0 +1,70 @@
+"""Distances between points, and the parts of a distance."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gating._validation import Floats, instance, real
+from gating.gaussian import Gaussian
+from gating.mahalanobis.estimators import known
+from gating.mahalanobis.fitted import CovarianceFit
+
+
+def _as_fit(gaussian: Gaussian) -> CovarianceFit:
+    instance(gaussian, "gaussian", Gaussian)
+    return gaussian if isinstance(gaussian, CovarianceFit) else known(gaussian.mean, gaussian.cov)
+
+
+def _labelled(values: Floats, x: Any, fit: CovarianceFit) -> Any:
+    """As the kind of pandas object that ``x`` is, if it is one."""
+    if hasattr(x, "columns"):
+        return type(x)(values, x.index, list(fit.names) if fit._named else x.columns)
+    if hasattr(x, "iloc") and values.ndim == 1:
+        return type(x)(values, list(fit.names) if fit._named else x.index)
+    return values
+
+
+def pairwise(gaussian: Gaussian, x: ArrayLike, y: ArrayLike | None = None) -> Floats:
+    """Return the Mahalanobis distance, not squared, from each row of ``x`` to each of ``y``, or of ``x``."""
+    from scipy.spatial.distance import cdist
+
+    fit = _as_fit(gaussian)
+    first = np.atleast_2d(fit.whiten(x))
+    return np.asarray(cdist(first, first if y is None else np.atleast_2d(fit.whiten(y))), dtype=np.float64)
+
+
+def by_direction(gaussian: Gaussian, x: ArrayLike) -> Floats:
+    """Split the squared distance among the principal directions of the correlation matrix, the widest first."""
+    fit = _as_fit(gaussian)
+    return fit._rotated(x)[..., : fit.rank] ** 2 / fit._spectrum.values[: fit.rank]
+
+
+def by_variable(gaussian: Gaussian, x: ArrayLike) -> Any:
+    """Split the squared distance among the variables, in parts that are never negative.
+
+    Each is the square of a whitened variable that is as like the original as can be (Garthwaite and Koch).
+    """
+    fit = _as_fit(gaussian)
+    values, vectors = fit._spectrum.values[: fit.rank], fit._spectrum.vectors[:, : fit.rank]
+    return _labelled((fit._rotated(x)[..., : fit.rank] / np.sqrt(values) @ vectors.T) ** 2, x, fit)
+
+
+def clip(gaussian: Gaussian, x: ArrayLike, radius: float) -> Any:
+    """Move each point towards the mean until its distance, not squared, is at most ``radius``."""
+    fit, radius = _as_fit(gaussian), real(radius, "radius", above=0)
+    share = radius / np.maximum(fit.distance(x), radius)
+    return _labelled(fit.mean + fit._offsets(x) * share[..., None], x, fit)
+
+
+def culprits(fit: CovarianceFit, row: Floats, limit: float, off: bool = False) -> tuple[str, ...]:
+    """The fewest variables whose parts bring a point within the limit or, if it is ``off``, near the subspace."""
+    parts = by_variable(fit, row)
+    if off:
+        parts = (fit._spectrum.vectors[:, fit.rank :] @ fit._rotated(row)[fit.rank :]) ** 2
+        limit = 0.05 * parts.sum()
+    order = np.argsort(-parts, kind="stable")
+    count = 1 + int((parts.sum() - np.cumsum(parts[order]) > limit).sum())
+    return tuple(fit.names[i] for i in order[:count].tolist())

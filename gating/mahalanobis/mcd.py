@@ -1,0 +1,60 @@
+"""The minimum covariance determinant: the rows that make up the tight majority."""
+
+from __future__ import annotations
+
+import warnings
+
+import numpy as np
+
+from gating._validation import Bools, Floats
+from gating.gaussian import Gaussian
+from gating.mahalanobis import limits
+from gating.mahalanobis.observations import moments
+from gating.mahalanobis.spectrum import Spectrum
+
+KEPT = 0.975
+_PLANES, _LOOKED_AT, _ON = 500, 300, 1e-7
+
+
+def _on_one_plane(Z: Floats, h: int, rng: np.random.Generator) -> Bools | None:
+    """The rows of a hyperplane that holds at least ``h``, if one is found. FAST-MCD can pass over it."""
+    n, p = Z.shape
+    for column in Z.T:
+        if (tied := column == np.sort(column)[n // 2]).sum() >= h:
+            return np.asarray(tied)
+    if not 1 < p <= 10:
+        return None
+    some = Z[rng.permutation(n)[:_LOOKED_AT]]
+    corners = some[rng.random((_PLANES, len(some))).argsort(axis=1)[:, :p]]
+    normals = np.linalg.svd(corners[:, 1:] - corners[:, :1])[2][:, -1]
+    offsets = (normals * corners[:, 0]).sum(axis=1)
+    best = (abs(some @ normals.T - offsets) < _ON).sum(axis=0).argmax()
+    on = abs(Z @ normals[best] - offsets[best]) < _ON
+    return on if on.sum() >= h else None
+
+
+def good_rows(X: Floats, h: int, rng: np.random.Generator) -> Bools:
+    """The rows to estimate from. If ``h`` of them lie in a subspace, the search goes on inside it."""
+    from sklearn.covariance import fast_mcd
+
+    n, p = X.shape
+    if p == 0 or h >= n:
+        return np.ones(n, bool)
+    offsets = X - np.median(X, axis=0)
+    spread = np.median(abs(offsets), axis=0)
+    Z = offsets / np.where(spread > 0, spread, np.maximum(abs(offsets).max(axis=0), 1e-300))
+    if (on := _on_one_plane(Z, h, rng)) is None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", RuntimeWarning)  # of singular subsets, which are dealt with here
+            seed = int(rng.integers(2**32))
+            core = np.array(fast_mcd(Z, support_fraction=min((h + 0.5) / n, 1), random_state=seed)[2], bool)
+        mean, cov = moments(Z[core])
+        if (spectrum := Spectrum.of(mean, cov)).rank == p:
+            raw = Gaussian(mean, cov * limits.consistency(h / n, p))
+            return np.asarray((raw.squared_distance(Z) <= limits.raw_mcd(KEPT, n, h, p)) | core)
+        on = core | (abs((Z - mean) / spectrum.scale @ spectrum.vectors[:, -1]) < 1e-5)
+    mean, cov = moments(Z[on])
+    spectrum = Spectrum.of(mean, cov)
+    inside = (Z[on] - mean) / spectrum.scale @ spectrum.vectors[:, : min(spectrum.rank, p - 1)]
+    on[on.copy()] = good_rows(inside, h, rng)
+    return on

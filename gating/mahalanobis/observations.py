@@ -1,0 +1,31 @@
+"""Rows of data, and their first two moments."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gating._display import listed
+from gating._validation import Floats, rows
+from gating.errors import GatingError
+
+
+def observations(X: Any) -> tuple[Floats, tuple[str, ...] | None]:
+    """A copy of the rows, and the column names of a DataFrame."""
+    names = tuple(map(str, X.columns)) if hasattr(X, "columns") else None
+    if names is not None:
+        if other := [str(name) for name, kind in X.dtypes.items() if kind.kind not in "biuf"]:
+            raise GatingError(f"X has columns that are not numbers: {listed(other)}. Leave them out.")
+        if len(set(names)) < len(names):
+            raise GatingError("X has two columns of the same name. Rename one.")
+    values = rows(X, "X").copy()
+    if len(values) < 2 or not values.shape[1]:
+        raise GatingError(f"X needs at least 2 rows and a column, but has shape {values.shape}.")
+    return values, names
+
+
+def moments(X: Floats) -> tuple[Floats, Floats]:
+    """The mean and the unbiased covariance. A constant column has exactly no variance."""
+    shifted = X - X[0]
+    centre = shifted.mean(axis=0)
+    shifted -= centre
+    return X[0] + centre, shifted.T @ shifted / (len(X) - 1)

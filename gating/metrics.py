@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -95,22 +94,45 @@ def _kept(pairs: Candidates, saving: Floats, carried: Bools) -> Bools:
     return chosen
 
 
-def evaluate(
-    truth: Iterable[Any], tracks: Iterable[Any], c: float, p: float = 2, ndim: int = 2
-) -> Evaluation:
+def _scans_of(frame: Any, times: Any, position: list[str]) -> list[tuple[Any, Floats]]:
+    """A table's identities and positions at each of these times."""
+    if not len(frame):
+        return [([], np.empty((0, len(position))))] * len(times)
+    identity = "track" if "track" in frame.columns or "target" not in frame.columns else "target"
+    if missing := [name for name in ("t", identity, *position) if name not in frame.columns]:
+        raise GatingError(
+            f"A table has no column {missing[0]!r}. It needs t, track and {', '.join(position)}."
+        )
+    frame = frame.dropna(subset=position)
+    if frame.duplicated(["t", identity]).any() and "scan" not in frame.columns:
+        raise GatingError("A table has one track twice at the same time.")
+    by_time = dict(list(frame.drop_duplicates(["t", identity], keep="last").groupby("t")))
+    if stray := set(by_time) - set(times):
+        raise GatingError(f"A table has t = {min(stray)}, which is not the time of a scan.")
+    found = (by_time.get(t, frame[:0]) for t in times)
+    return [(own[identity].to_numpy(), own[position].to_numpy(float)) for own in found]
+
+
+def evaluate(truth: Any, tracks: Any, c: float, p: float = 2, ndim: int = 2) -> Evaluation:
     """Score a run.
 
     Parameters
     ----------
     truth : iterable
-        For each scan, ``(identities, states)``.
+        For each scan, ``(identities, states)``. Or a table with ``t``, ``target``, ``x`` and ``y``.
     tracks : iterable
-        For each scan, ``(identities, states)`` or ``(identities, states, covariances)``.
+        For each scan, ``(identities, states)`` or ``(identities, states, covariances)``. Or such a table,
+        with ``track``.
     c, p : float
         The cut-off distance and the order.
     ndim : int
         How many of the first states are the position.
     """
+    if hasattr(truth, "columns") != hasattr(tracks, "columns"):
+        raise GatingError("Give truth and tracks both as tables, or both as lists of scans.")
+    if hasattr(truth, "columns"):
+        times = sorted({*truth.get("t", ()), *tracks.get("t", ())})
+        truth, tracks = (_scans_of(frame, times, list("xyz"[:ndim])) for frame in (truth, tracks))
     truth, tracks = list(truth), list(tracks)
     if len(truth) != len(tracks) or not truth:
         raise GatingError(

@@ -28,7 +28,7 @@ def simulate(
     ] = None,
     seed: Annotated[int | None, Option("--seed", help="By default, the file's.")] = None,
     sweep: Annotated[
-        str | None,
+        list[str] | None,
         Option("--sweep", metavar="KEY=A,B,...", help="Vary a setting, such as gate=0.9,0.99 or q=0.1,1."),
     ] = None,
     workers: Annotated[
@@ -57,13 +57,15 @@ def simulate(
                 return say_json({"scenarios": found})
             return say("\n".join(paragraph(text, f"{name:<15}") for name, text in found.items()))
         scene = load_scenario(scenario)
-        if runs is None and sweep is None:
+        if runs is None and not sweep:
             return _once(scene, Path(scenario), seed, [out, truth], force, as_json)
         if out or truth:
             raise GatingError(
                 "--out and --out-truth hold one run. Leave out --runs, and choose the run with --seed."
             )
-        varied = _sweep(sweep)
+        if sweep and len(sweep) > 1:
+            raise GatingError("a study sweeps one setting. Give --sweep once.")
+        varied = _sweep(sweep[0] if sweep else None)
         announce_compilation()
         with _client(scheduler) as client:
             count = 100 if runs is None else runs

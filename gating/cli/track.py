@@ -95,7 +95,10 @@ def track_file(
         identities = None if truth is None else np.array(series.table.text(truth), object)[found.rows]
         announce_compilation()
         tracker = Tracker(
-            job.model, gate=job.gate or 0.99, **job.spec.tracker.arguments(job.model, job.spec.motion)
+            job.model,
+            gate=job.gate or 0.99,
+            field_of_view=job.spec.views(),
+            **job.spec.tracker.arguments(job.model, job.spec.motion),
         )
         with within(data):
             result = tracker.run(scans)
@@ -105,6 +108,10 @@ def track_file(
             frame = _detections(job, series, found, tracks, result.to_frame(coasting=False))
             job.out.write_csv(frame if identities is None else frame.assign(truth=identities))
 
+    if job.spec.tracker.clutter_density and not (tracks >= 0).any():
+        notes.append(
+            "No track outscored the clutter. Its density is per unit of area, not the count in a scan."
+        )
     counts, sentence = summary(tracks, len(scans))
     scored = None if identities is None else score(tracks, identities)
     if as_json:

@@ -110,7 +110,13 @@ def tune_file(
                 file.write(with_noise(job.spec, fits[0].model))
     label = None if column is None else job.recording.table.name(column)
     notes = [*job.recording.notes, *(note for series in parts for note in series.notes)]
-    notes += job.recording.doubt_about_identity() if column is None else ()
+    tracking = any(name.startswith("Pd") for name in fits[0].parameters)
+    if column is None and not tracking:
+        notes += job.recording.doubt_about_identity()
+        if any(len(set(own.t.tolist())) < 0.7 * len(own.t) for own in parts[0].readings.values()):
+            notes.append(
+                "Many rows share a time. If they are detections of several targets, give --birth-speed."
+            )
     names = [None if pool else group[0].name for group in groups]
     if as_json:
         found = [{"group": name, **fit.to_dict()} for name, fit in zip(names, fits, strict=True)]
@@ -120,7 +126,7 @@ def tune_file(
     say_notes(notes)
     say(f"\n{fits[0]}" if label is None or pool else f"\n{_each(label, parts, fits)}")
     if job.out:
-        command = "track" if any(name.startswith("Pd") for name in fits[0].parameters) else "filter"
+        command = "track" if tracking else "filter"
         gated = " --gate 0.99" if fits[0].outliers and job.gate is None else ""
         say(f"\nWrote {job.out.path}. Run it with: gating {command} {data} --model {job.out.path}{gated}")
 
@@ -142,7 +148,15 @@ def _tune(job: Job, group: list[Series], settings: dict[str, Any], progress: boo
         if group[0].name is None and (job.spec.tracker.birth or job.spec.tracker.birth_speed):
             birth = job.spec.tracker.arguments(job.model, job.spec.motion)["birth"]
             scans = scans_of(job, group[0]).scans
-            return tune(job.model, scans, birth=birth, gate=job.gate, progress=progress, **settings)
+            return tune(
+                job.model,
+                scans,
+                birth=birth,
+                field_of_view=job.spec.views(),
+                gate=job.gate,
+                progress=progress,
+                **settings,
+            )
         logs = [series.measurements() for series in group]
         z = logs if len(logs) > 1 else logs[0]
         return tune(job.model, z, prior=job.prior, gate=job.gate, progress=progress, **settings)

@@ -120,7 +120,10 @@ def audit(log: Innovations, budget: float, alpha: float, tolerance: float) -> Au
         lockout = replace(lockout, advice="That follows from errors so much larger than expected.", _harm=0.2)
     findings += [lockout] if lockout else []
     detectable = math.inf if total is None else total.detectable(levels["level"], tolerance)
-    return Audit(summarise(whole, alpha, detectable), findings, notes + ([transient] if transient else []))
+    result = Audit(summarise(whole, alpha, detectable), findings, notes + ([transient] if transient else []))
+    if whole.source.associated and not findings and result.summary.count < min(30, log.accepted.sum() / 4):
+        result.lacking = "Tracks miss so often that few rows can be tested. Try diagnose on the scans."
+    return result
 
 
 def _scale_finding(sample: Sample, level: Level, alpha: float) -> Finding:

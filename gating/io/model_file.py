@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from gating.errors import GatingError
 from gating.gate import Gate
 from gating.gaussian import Gaussian
 from gating.io.documents import Document, Section, read_document, within
@@ -97,6 +98,16 @@ class ModelFile(Document):
     def build_model(self) -> Model:
         """The motion and the sensors."""
         return self.motion.with_sensors({name: sensor.build_scaled for name, sensor in self.sensors.items()})
+
+    def views(self) -> dict[str, Any] | None:
+        """Each sensor's field of view, in radians, if any has one."""
+        given = {name: own for name, own in self.sensors.items() if own.field_of_view is not None}
+        for name, own in given.items():
+            if own.degrees and len(own.field_of_view or ()) != np.size(own.to_radians()):
+                raise GatingError(f"field_of_view of sensor {name!r} needs [low, high] for each component.")
+        return {
+            name: (np.transpose(own.field_of_view or 0) * own.to_radians()).T for name, own in given.items()
+        } or None
 
     def build_prior(self, model: Model) -> Gaussian | None:
         """The state at the first time, if the file gives it."""

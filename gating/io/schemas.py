@@ -110,6 +110,7 @@ class SensorSpec(_Uncertain):
     type: Literal["position", "velocity", "range-bearing", "radar", "linear"]
     at: list[float] | None = None
     H: Matrix | None = None
+    field_of_view: Matrix | None = None
 
     @property
     def has_bearing(self) -> bool:
@@ -200,7 +201,7 @@ class TrackerSpec(Section):
             if self.birth_speed is None:
                 raise GatingError(
                     "a new track's speed is unknown. Give its standard deviation on each axis: "
-                    "--birth-speed, or birth_speed under [tracker]."
+                    "birth_speed under [tracker] or, for gating track, --birth-speed."
                 )
             std += [self.birth_speed] * motion.ndim
         return Gaussian(np.zeros(len(std)), np.square(std))

@@ -113,9 +113,10 @@ class Scenario(Printable):
 
     def simulate(self, rng: Any = None) -> Simulation:
         """Make one run. ``rng`` is a seed or a generator; by default, the file's seed."""
-        return Simulation(
-            tuple(unfold(self._spec, generator(self._spec.seed if rng is None else rng))), self.model
-        )
+        moments = tuple(unfold(self._spec, generator(self._spec.seed if rng is None else rng)))
+        if not any(len(moment.targets) for moment in moments):
+            raise GatingError("No target is ever inside a sensor's field_of_view.")
+        return Simulation(moments, self.model)
 
     @property
     def _gate(self) -> Gate | None:

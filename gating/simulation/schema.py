@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from gating.io.documents import Document, Section
-from gating.io.schemas import GateSpec, Matrix, MotionSpec, Positive, SensorSpec, Spread, TrackerSpec
+from gating.io.schemas import GateSpec, MotionSpec, Positive, SensorSpec, Spread, TrackerSpec
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -56,7 +56,6 @@ class Sensor(SensorSpec):
     offset: Spread = 0.0
     detection_probability: Annotated[float, Field(gt=0, le=1)] = 1.0
     clutter: Spread = 0.0
-    field_of_view: Matrix | None = None
 
     @model_validator(mode="after")
     def _check_view(self) -> Self:
@@ -80,11 +79,10 @@ class Fault(_Spell):
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
+        if self.type == "Q" and self.sensor is not None:
+            raise ValueError("type 'Q' is a fault of the motion, and takes no sensor.")
         needed = _FAULT_KEYS[self.type]
-        if (
-            self.model_fields_set - {"type", "start", "end", *(() if self.type == "Q" else ("sensor",))}
-            != needed
-        ):
+        if self.model_fields_set - {"type", "start", "end", "sensor"} != needed:
             raise ValueError(
                 f"type {self.type!r} needs {' and '.join(sorted(needed))}, and no other type's keys."
             )
@@ -95,6 +93,14 @@ class Tracker(TrackerSpec):
     """``[tracker]``. With ``scores``, it is told each sensor's true Pd and clutter density."""
 
     scores: bool = False
+
+    @model_validator(mode="after")
+    def _check_scores(self) -> Self:
+        if self.scores and (self.detection_probability or self.clutter_density):
+            raise ValueError(
+                "takes scores = true, or detection_probability with clutter_density, but not both."
+            )
+        return self
 
 
 class Metrics(Section):
@@ -128,3 +134,13 @@ class ScenarioFile(Document):
     tracker: Tracker | None = None
     metrics: Metrics = Metrics()
     expected: Expected | None = None
+
+    @model_validator(mode="after")
+    def _check_times(self) -> Self:
+        starts = [("fault", fault.start) for fault in self.faults] + [
+            ("birth", own.birth) for own in self.targets
+        ]
+        for what, start in starts + [("turn", turn.start) for own in self.targets for turn in own.turns]:
+            if start >= self.duration:
+                raise ValueError(f"a {what} at {start:g} s comes after the duration of {self.duration:g} s.")
+        return self

@@ -12,10 +12,10 @@ import numpy as np
 from gating._validation import Floats
 from gating.consistency import Verdict, check
 from gating.consistency.sample import sample_of
-from gating.errors import GatingError, GatingWarning
+from gating.errors import GatingWarning
 from gating.filtering import Run
 from gating.innovations import Innovations
-from gating.metrics import Evaluation, evaluate
+from gating.metrics import Evaluation, _scans_of, evaluate
 from gating.simulation.scenario import Scenario, Simulation
 from gating.tracking.results import Tracking
 
@@ -52,16 +52,7 @@ def _estimates(result: Any, simulation: Simulation) -> list[tuple[Any, ...]]:
         ]
     if not hasattr(result, "columns"):
         return list(result)
-    position = names[: simulation._model.motion._axes]
-    if missing := [name for name in ("t", "track", *position) if name not in result.columns]:
-        raise GatingError(
-            f"The tracker's table has no column {missing[0]!r}. It needs t, track and {', '.join(position)}."
-        )
-    by_time = dict(list(result.drop_duplicates(["t", "track"], keep="last").groupby("t")))
-    if stray := set(by_time) - {moment.t for moment in moments}:
-        raise GatingError(f"The tracker's table has t = {min(stray)}, which is not the time of a scan.")
-    found = (by_time.get(moment.t, result[:0]) for moment in moments)
-    return [(own["track"].to_numpy(), own[position].to_numpy(float)) for own in found]
+    return _scans_of(result, [moment.t for moment in moments], names[: simulation._model.motion._axes])
 
 
 def evaluated(scenario: Scenario, simulation: Simulation, result: Any) -> Evaluation:

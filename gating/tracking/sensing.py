@@ -77,5 +77,9 @@ def sensing_of(model: Model, detection: Any = None, density: Any = None, view: A
                 raise GatingError(
                     f"field_of_view of sensor {name!r} must give [low, high] for each component."
                 )
+            if any(np.ptp(bounds[axis]) > 2.001 * np.pi for axis in sensor._angles()):
+                raise GatingError(
+                    f"field_of_view of sensor {name!r} spans more than a circle. Angles are in radians."
+                )
         found.append(Sensing(pd, clutter, bounds, sensor._angles()))
     return found

@@ -118,7 +118,9 @@ def gather_scans(
     crowding, company = likelihood.crowding(tally)
     lacking = None
     if company:
-        lacking = "targets stay so close that they share detections, which the likelihood does not allow for."
+        lacking = (
+            "targets seem to share detections. They may be too close, or a sensor may need its field_of_view."
+        )
     elif crowding > _CROWDED:
         lacking = (
             f"a gate holds {number(crowding, 2)} false detections; the method is proven up to {_CROWDED}."

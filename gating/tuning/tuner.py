@@ -38,11 +38,13 @@ def gather(
     with showing(progress, "passes over the data") as advance:
         if not runs.are_scans(z):
             if given.birth is not None or given.view is not None:
-                raise GatingError("birth and field_of_view go with scans: a list of (t, detections).")
+                raise GatingError(
+                    "birth and field_of_view go with scans: one list of (t, detections), which is not pooled."
+                )
             problems = runs.problems_of(noise.start, z, given.t, given.u, given.prior, given.t0, gate)
             return gather_logs(noise, problems, robust, holdout, alpha, advance, tolerance)
         if given.t is not None or given.u is not None or holdout:
-            raise GatingError("Scans carry their own times, and take no u and no holdout.")
+            raise GatingError("A fit on scans takes no holdout, no control input and no separate times.")
         from gating.tuning.scans import Scans, gather_scans
 
         return gather_scans(

@@ -33,19 +33,21 @@ _EXPORTS = {
             "Sensor",
         ),
     ),
+    "reporting": ("report",),
     "simulation.monte_carlo": ("monte_carlo",),
     "simulation.scenario": ("load_scenario",),
     "tracking": ("Tracker",),
     "tuning": ("diagnose", "tune"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-_MODULES = ("filterpy", "mahalanobis", "metrics", "testing")
+_MODULES = ("filterpy", "mahalanobis", "metrics", "plots", "testing")
 __all__ = sorted(_HOMES)
 
 if _TYPE_CHECKING:
     from gating import filterpy as filterpy
     from gating import mahalanobis as mahalanobis
     from gating import metrics as metrics
+    from gating import plots as plots
     from gating import testing as testing
     from gating.association import associate as associate
     from gating.consistency import *  # noqa: F403
@@ -60,6 +62,7 @@ if _TYPE_CHECKING:
     from gating.io.model_file import load_model as load_model
     from gating.measurements import Measurements as Measurements
     from gating.models import *  # noqa: F403
+    from gating.reporting import report as report
     from gating.simulation.monte_carlo import monte_carlo as monte_carlo
     from gating.simulation.scenario import load_scenario as load_scenario
     from gating.tracking import Tracker as Tracker

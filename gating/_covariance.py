@@ -14,7 +14,7 @@ from gating.errors import GatingError
 _ASYMMETRY = 1e-5  # admits a matrix that was logged in single precision
 _NEGATIVE = 1e-9  # an eigenvalue this far below zero is not rounding
 _NULL = 1e-14
-_MANY = 1000  # rows that repay a call to BLAS
+_MANY = 1000  # rows that repay solving once, for the unit vectors
 
 
 def expand(value: ArrayLike, name: str, size: int | None = None) -> Floats:
@@ -95,10 +95,8 @@ def _refuse(bad: Bools | np.bool_, name: str, reason: str) -> None:
 
 def whiten(lower: Floats, x: Floats) -> Floats:
     """Solve L w = x by forward substitution, over any leading axes of either."""
-    if lower.ndim == x.ndim == 2 and len(x) > _MANY:
-        from scipy.linalg.blas import dtrsm
-
-        return np.asarray(dtrsm(1.0, lower, x.T, lower=1)).T
+    if lower.ndim == x.ndim == 2 and len(x) > max(_MANY, len(lower)):
+        return x @ whiten(lower, np.eye(len(lower)))
     out = np.empty(np.broadcast_shapes(x.shape, lower.shape[:-1]))
     for i in range(x.shape[-1]):
         known = np.einsum("...j,...j->...", lower[..., i, :i], out[..., :i])

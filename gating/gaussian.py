@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from gating import _covariance
 from gating._validation import Floats, assign, floats, frozen, rows, vector
 
+_BLOCK = 16_384
+
 
 @dataclass(frozen=True, eq=False, init=False)
 class Gaussian:
@@ -51,11 +53,14 @@ class Gaussian:
     def _cholesky(self) -> Floats:
         return _covariance.root(self.cov, "cov")
 
-    def _offsets(self, x: ArrayLike) -> Floats:
+    def _points(self, x: ArrayLike) -> Floats:
         n, points = len(self.mean), floats(x, "x")
         if points.ndim == 0 or points.shape == (n,) or (n > 1 and points.shape == (n, 1)):
-            return vector(points, "x", n) - self.mean
-        return rows(points, "x", n) - self.mean
+            return vector(points, "x", n)
+        return points if points.shape[1:] == (n,) else rows(points, "x", n)
+
+    def _offsets(self, x: ArrayLike) -> Floats:
+        return self._points(x) - self.mean
 
     def whiten(self, x: ArrayLike) -> Floats:
         """Return L⁻¹(x − mean), where L is the Cholesky factor of the covariance."""
@@ -63,7 +68,11 @@ class Gaussian:
 
     def squared_distance(self, x: ArrayLike) -> Any:
         """Return the squared Mahalanobis distance from the mean, which is what a χ² gate tests."""
-        white = self.whiten(x)
+        points = self._points(x)
+        if points.ndim == 2 and len(points) > _BLOCK:  # a block at a time stays in the cache
+            starts = range(0, len(points), _BLOCK)
+            return np.concatenate([self.squared_distance(points[k : k + _BLOCK]) for k in starts])
+        white = self.whiten(points)
         return np.einsum("...i,...i->...", white, white)
 
     def distance(self, x: ArrayLike) -> Any:

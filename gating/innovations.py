@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gating import _covariance, _time
-from gating._display import Printable, counted, number, table
+from gating._display import counted, number, table
+from gating._pictures import Plottable
 from gating._time import Times
 from gating._validation import Bools, Floats, Ints, floats, frozen, rows
 from gating.errors import GatingError
@@ -44,7 +45,7 @@ class Source:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Innovations(Printable):
+class Innovations(Plottable):
     """One row for each measurement, whether it was accepted, rejected or missing.
 
     Build one with `from_arrays` or `from_nis`, or take it from a filter's ``.innovations``.

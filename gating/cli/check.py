@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -9,6 +10,7 @@ from typer import Argument, Exit, Option
 
 from gating._display import counted, paragraph, plain
 from gating.cli import options
+from gating.cli.reports import reporter
 from gating.cli.terminal import BAD_INPUT, reporting_errors, say, say_json
 from gating.errors import GatingError
 
@@ -68,6 +70,8 @@ def check_files(
     ] = None,
     baseline: Annotated[Path | None, _column("--baseline", "Fail only if worse than this.", "FILE")] = None,
     update: Annotated[bool, Option("--update-baseline", help="Write --baseline.")] = False,
+    report: options.Report = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Judge a filter from its log of NIS or residuals.
@@ -79,6 +83,7 @@ def check_files(
     from gating.consistency import check
     from gating.io.logs import read_innovations
 
+    write_report = reporter(report, force, [*files, baseline], [baseline])
     with reporting_errors():
         if (update and baseline is None) or (baseline is not None and len(files) > 1):
             raise GatingError("a baseline needs --baseline FILE, and exactly one log.")
@@ -106,7 +111,8 @@ def check_files(
             for path in files:
                 try:
                     log = read_innovations(path, **reading)
-                    results.append(_Result(path, check(log, alpha=level, tolerance=slack)))
+                    verdict = check(log, alpha=level, tolerance=slack)
+                    results.append(_Result(path, verdict if report else replace(verdict, _log=None)))
                 except GatingError as error:
                     if len(files) == 1:
                         raise
@@ -119,6 +125,11 @@ def check_files(
                 _baseline.store(log, baseline)
             worse = _baseline.compare(log, baseline, alpha or 0.001, tolerance or 1.1, "--update-baseline")
     results.sort(key=_Result.rank)
+    named = {str(result.path): result.error or result.verdict for result in results}
+    write_report(
+        named if len(files) > 1 else results[0].verdict,
+        counted(len(files), "file") if len(files) > 1 else None,
+    )
     if as_json:
         found = [
             {

@@ -6,26 +6,32 @@ from dataclasses import asdict
 from typing import Any
 
 from gating.cli import options
+from gating.cli.reports import reporter
 from gating.cli.terminal import announce_compilation, reporting_errors, say, say_json
 
 
-def demo(as_json: options.Json = False) -> None:
+def demo(report: options.Report = None, force: options.Force = False, as_json: options.Json = False) -> None:
     """Track targets in clutter. Then find what is wrong with a mistuned filter, and mend it."""
     announce_compilation()
+    write_report = reporter(report, force, [])
     with reporting_errors():
-        results: dict[str, Any] = {}
-        for chapter in (_tracking, _tuning):
-            result, text = chapter()
-            results |= result
-            if not as_json:
-                say(text)
+        data, text, tracked, simulation = _tracking()
+        if not as_json:
+            say(text)
+        story, text = _tuning()
+    pages = {
+        "Three targets cross in clutter": tracked,
+        "A mistuned filter": story["mistuned"],
+        "The same, tuned": story["fit"],
+    }
+    write_report(pages, "gating demo", scans=simulation)
     if as_json:
-        say_json(results)
+        say_json(data | {name: part.to_dict() for name, part in story.items()})
     else:
-        say("Next, your own file with columns t, x and y: gating tune DATA.csv --out model.toml")
+        say(f"{text}\nNext, your own file with columns t, x and y: gating tune DATA.csv --out model.toml")
 
 
-def _tracking() -> tuple[dict[str, Any], str]:
+def _tracking() -> tuple[dict[str, Any], str, Any, Any]:
     import numpy as np
 
     from gating.cli.identities import score, summary
@@ -46,7 +52,7 @@ def _tracking() -> tuple[dict[str, Any], str]:
         f"A letter is a detection in a confirmed track. A dot is one in no track.\n{sentence}\n{scored}\n"
         f"The tracker's filter is {verdict.status}.\n"
     )
-    return {**counts, "truth": asdict(scored), "verdict": verdict.to_dict()}, text
+    return {**counts, "truth": asdict(scored), "verdict": verdict.to_dict()}, text, result, simulation
 
 
 def _tuning() -> tuple[dict[str, Any], str]:
@@ -65,5 +71,4 @@ def _tuning() -> tuple[dict[str, Any], str]:
         + "\n".join([*map(str, cause.findings), f"Fitted: {'; '.join(fit._noise())}."])
         + f"\n\n== 4. The tuned filter.\n{after}\n"
     )
-    story = {"mistuned": before, "diagnosis": cause, "fit": fit, "tuned": after}
-    return {name: part.to_dict() for name, part in story.items()}, text  # type: ignore[attr-defined]
+    return {"mistuned": before, "diagnosis": cause, "fit": fit, "tuned": after}, text

@@ -8,6 +8,7 @@ from typer import Option
 
 from gating._display import counted, number, table
 from gating.cli import options
+from gating.cli.reports import reporter
 from gating.cli.terminal import announce_compilation, reporting_errors, say, say_json, say_notes
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
     from gating.cli.job import Job
     from gating.consistency import Verdict
+    from gating.filtering import Run
     from gating.io.columns import Series
 
 
@@ -24,6 +26,8 @@ class _Result(NamedTuple):
     verdict: Verdict
     notes: tuple[str, ...]
     frame: pd.DataFrame | None
+    run: Run | None
+    """Kept only if it is the only one."""
 
 
 def filter_file(
@@ -45,6 +49,7 @@ def filter_file(
     smooth: Annotated[bool, Option("--smooth", help="Write smoothed estimates to --out.")] = False,
     out: options.Out = None,
     force: options.Force = False,
+    report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
     """Filter a table of measurements, and judge whether the filter is consistent.
@@ -53,6 +58,7 @@ def filter_file(
     """
     from gating.cli.job import ModelFlags, prepare
 
+    write_report = reporter(report, force, [data, model], [out])
     with reporting_errors():
         flags = ModelFlags(model, motion, q, std, columns, lat, lon)
         reading = {"time": time, "time_unit": time_unit, "date_order": date_order, "by": by}
@@ -66,6 +72,10 @@ def filter_file(
             import pandas as pd
 
             job.out.write_csv(pd.concat([result.frame for result in results], ignore_index=True))
+    if group is None:
+        write_report(results[0].run, verdict=results[0].verdict)
+    else:
+        write_report({f"{group} {own.series.name}": own.verdict for own in results})
     notes = job.recording.notes
     if group is None:
         notes += job.recording.doubt_about_identity()
@@ -93,7 +103,14 @@ def _filter(job: Job, series: Series, group: str | None, smoothed: bool) -> _Res
             if group is not None:
                 frame["run"] = series.table.lines[min(own.rows[0] for own in series.readings.values())]
                 frame.insert(0, f"{group}_group" if group in frame else group, series.name)
-        return _Result(series, run.log_likelihood, check(run), (*series.notes, *run.notes), frame)
+        return _Result(
+            series,
+            run.log_likelihood,
+            check(run),
+            (*series.notes, *run.notes),
+            frame,
+            run if group is None else None,
+        )
 
 
 def _print_json(job: Job, group: str | None, results: list[_Result], notes: tuple[str, ...]) -> None:

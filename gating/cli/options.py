@@ -46,9 +46,12 @@ Gate = Annotated[
     Option("--gate", metavar="P", help="The share of good measurements to accept, such as 0.99."),
 ]
 Out = Annotated[Path | None, Option("--out", metavar="FILE", help="Write the estimates to this CSV file.")]
-Force = Annotated[bool, Option("--force", help="Let --out replace an existing file.")]
+Force = Annotated[bool, Option("--force", help="Let an output replace an existing file.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 BirthSpeed = Annotated[
     float | None,
     Option("--birth-speed", metavar="V", help="Standard deviation of a new track's velocity on each axis."),
+]
+Report = Annotated[
+    Path | None, Option("--report", metavar="FILE.html", help="Write a report, with pictures.")
 ]

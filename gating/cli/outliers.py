@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from gating._display import counted, listed, number, paragraph, percent, table
+from gating._display import counted, listed, paragraph, table
 from gating.cli import options
+from gating.cli.reports import reporter
 from gating.cli.terminal import reporting_errors, say, say_json, say_notes
 from gating.errors import GatingError
 
@@ -32,6 +34,8 @@ def outliers(
         float, Option("--probability", metavar="P", help="The share of clean rows to let pass.")
     ] = 0.975,
     rank: Annotated[int | None, Option("--rank", help="With pinv: the principal directions to keep.")] = None,
+    report: options.Report = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """List the rows that lie far from the rest, and the variables responsible."""
@@ -40,8 +44,9 @@ def outliers(
     from gating._validation import fraction
     from gating.io.table import read_table
     from gating.mahalanobis import fit
-    from gating.mahalanobis.geometry import culprits
+    from gating.mahalanobis.listing import outlying
 
+    write_report = reporter(report, force, [data])
     with reporting_errors():
         fraction(probability, "--probability")
         frame, left, notes = _rows(read_table(data), columns)
@@ -51,16 +56,9 @@ def outliers(
             raise GatingError(
                 f"{data}: " + re.sub(r'method="([\w-]+)"', r"--method \1", str(error))
             ) from None
-    squared, limit, off = fitted._judged(frame, probability, False)
-    found = [
-        {
-            "line": int(frame.index[k]),
-            "squared_distance": float(squared[k]),
-            "off_subspace": float(fitted.off_subspace(fitted._X[k])) if off[k] else None,
-            "variables": culprits(fitted, fitted._X[k], limit, off[k]),
-        }
-        for k in sorted(fitted.outliers(probability).tolist(), key=lambda k: (not off[k], -squared[k]))
-    ]
+    listing = replace(outlying(fitted, probability, frame.index), notes=tuple(notes))
+    write_report(listing)
+    found, limit = [asdict(row) for row in listing.rows], listing.limit
     notes += fitted.notes
     if as_json:
         known = {
@@ -77,14 +75,8 @@ def outliers(
         return say_json({**known, **figures, "outliers": found, "notes": notes})
     say(paragraph(f"Read {counted(fitted.count, 'row')} of {listed(fitted.names, 20)}."))
     say_notes(notes)
-    say(
-        paragraph(
-            f"{counted(len(found), 'outlier')} by {method}, past a squared distance of {number(limit)}. That lets "
-            f"{percent(probability, 6)} of clean rows pass, "
-            f"so expect {number(fitted.count * (1 - probability), 2)} by chance."
-        )
-    )
-    return say(_listing(found)) if found else None
+    say(paragraph(listing.sentence()))
+    return say(table(*listing.table(_SHOWN))) if found else None
 
 
 def _rows(source: Table, columns: str | None) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
@@ -98,6 +90,8 @@ def _rows(source: Table, columns: str | None) -> tuple[pd.DataFrame, dict[str, s
         chosen, left = variables(source)
     else:
         chosen = {source.name(name.strip()): source.numbers(name.strip()) for name in columns.split(",")}
+        if len(chosen) <= columns.count(","):
+            raise GatingError(f"{source.path}: two of those columns have the same name. Rename one.")
     if not chosen:
         raise GatingError(
             f"{source.path}: no column holds measurements. Give --columns. {source.describe_columns()}"
@@ -105,7 +99,7 @@ def _rows(source: Table, columns: str | None) -> tuple[pd.DataFrame, dict[str, s
     frame, notes = pd.DataFrame(chosen, source.lines), list(source.notes)
     if left:
         notes.append(
-            f"Left out {listed([f'{name} ({why})' for name, why in left.items()], 20)}. To choose, give --columns."
+            f"Left out {listed([f'column {name} ({why})' for name, why in left.items()], 20)}. To choose, give --columns."
         )
     if len(gaps := frame.index[frame.isna().any(axis=1)]):
         notes.append(
@@ -116,18 +110,3 @@ def _rows(source: Table, columns: str | None) -> tuple[pd.DataFrame, dict[str, s
                 f"{source.path}: nearly every row lacks a value. Choose fuller columns with --columns."
             )
     return frame.dropna(), left, notes
-
-
-def _listing(found: list[dict[str, Any]]) -> str:
-    rows = [
-        (
-            row["line"],
-            number(row["squared_distance"])
-            if row["off_subspace"] is None
-            else f"{number(row['off_subspace'])}σ off the subspace",
-            ", ".join(row["variables"]),
-        )
-        for row in found[:_SHOWN]
-    ]
-    rest = f"\n  and {len(found) - _SHOWN:,} more, which --json lists." if len(found) > _SHOWN else ""
-    return table(("line", "squared distance", "variables"), rows) + rest

@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from gating._display import paragraph
 from gating.cli import options
+from gating.cli.reports import reporter
 from gating.cli.terminal import announce_compilation, reporting_errors, say, say_json
 from gating.errors import GatingError
 
@@ -44,12 +45,14 @@ def simulate(
         Path | None, Option("--out-truth", metavar="FILE", help="Write its true states as CSV.")
     ] = None,
     force: options.Force = False,
+    report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
     """Simulate a scenario, track it, and score the tracker: once, or many times with --runs."""
     from gating.simulation.monte_carlo import monte_carlo
     from gating.simulation.scenario import load_scenario, shipped
 
+    write_report = reporter(report, force, [Path(scenario or "")], [out, truth])
     with reporting_errors():
         if scenario is None:
             found = {name: load_scenario(path)._spec.description for name, path in shipped().items()}
@@ -58,7 +61,7 @@ def simulate(
             return say("\n".join(paragraph(text, f"{name:<15}") for name, text in found.items()))
         scene = load_scenario(scenario)
         if runs is None and not sweep:
-            return _once(scene, Path(scenario), seed, [out, truth], force, as_json)
+            return _once(scene, Path(scenario), seed, [out, truth], force, as_json, write_report)
         if out or truth:
             raise GatingError(
                 "--out and --out-truth hold one run. Leave out --runs, and choose the run with --seed."
@@ -72,6 +75,7 @@ def simulate(
             study = monte_carlo(
                 scene, count, rng=seed, sweep=varied, workers=workers, client=client, progress=True
             )
+    write_report(study, scene.name)
     return say_json(study.to_dict()) if as_json else say(study)
 
 
@@ -101,7 +105,13 @@ def _client(address: str | None) -> Any:
 
 
 def _once(
-    scene: Scenario, source: Path, seed: int | None, paths: list[Path | None], force: bool, as_json: bool
+    scene: Scenario,
+    source: Path,
+    seed: int | None,
+    paths: list[Path | None],
+    force: bool,
+    as_json: bool,
+    write_report: Any,
 ) -> None:
     from gating.consistency.verdict import as_json as plain_data
     from gating.io.output import claim
@@ -117,6 +127,7 @@ def _once(
     for file, frame in zip(files, (simulation.to_frame, simulation.truth_frame), strict=True):
         if file:
             file.write_csv(frame())
+    write_report(result, scene.name, verdict=verdict, scans=simulation)
     expected = scene._as_expected(verdict)
     if as_json:
         return say_json(

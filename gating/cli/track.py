@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from gating.cli import options
+from gating.cli.reports import reporter
 from gating.cli.terminal import announce_compilation, reporting_errors, say, say_json, say_notes
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ def track_file(
     ] = None,
     out: options.Out = None,
     force: options.Force = False,
+    report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
     """Sort unlabelled detections into tracks. Rows with equal times form a scan.
@@ -81,6 +83,7 @@ def track_file(
     from gating.io.documents import within
     from gating.tracking import Tracker
 
+    write_report = reporter(report, force, [data, model], [out])
     with reporting_errors():
         overrides: dict[str, dict[str, Any]] = {
             "data": {"time": time, "time_unit": time_unit, "date_order": date_order},
@@ -112,6 +115,7 @@ def track_file(
         notes.append(
             "No track outscored the clutter. Its density is per unit of area, not the count in a scan."
         )
+    write_report(result, verdict=verdict, scans=scans)
     counts, sentence = summary(tracks, len(scans))
     scored = None if identities is None else score(tracks, identities)
     if as_json:

@@ -12,6 +12,7 @@ from typer import Option
 
 from gating._display import counted, table
 from gating.cli import options
+from gating.cli.reports import reporter
 from gating.cli.terminal import announce_compilation, reporting_errors, say, say_json, say_notes
 from gating.errors import GatingError
 
@@ -60,6 +61,7 @@ def tune_file(
     ] = None,
     out: Annotated[Path | None, Option("--out", metavar="FILE", help="Write the tuned model file.")] = None,
     force: options.Force = False,
+    report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
     """Fit Q and R to a table of measurements.
@@ -72,6 +74,7 @@ def tune_file(
     from gating.cli.job import ModelFlags, prepare
     from gating.io.model_writer import with_noise
 
+    write_report = reporter(report, force, [data, model], [out])
     with reporting_errors():
         guessed = model is None and q is None and std is None
         if model is None:
@@ -118,6 +121,9 @@ def tune_file(
                 "Many rows share a time. If they are detections of several targets, give --birth-speed."
             )
     names = [None if pool else group[0].name for group in groups]
+    write_report(
+        fits[0] if len(fits) == 1 else {f"{label} {name}": fit for name, fit in zip(names, fits, strict=True)}
+    )
     if as_json:
         found = [{"group": name, **fit.to_dict()} for name, fit in zip(names, fits, strict=True)]
         say_json({"rows": len(job.recording.table), "by": label, "fits": found, "notes": notes})

@@ -106,4 +106,4 @@ def check(log_or_run: Any, *, alpha: float = 0.05, tolerance: float = 1.0, truth
             findings.append(finding)
     sensors = {name: result.summary for name, result in audits.items()}
     lacking = {name: result.lacking for name, result in audits.items() if result.lacking}
-    return conclude(_merged(findings), sensors, notes, alpha, tolerance, nees=nees, lacking=lacking)
+    return conclude(log, _merged(findings), sensors, notes, alpha, tolerance, nees=nees, lacking=lacking)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gating._display import Printable, counted, listed, number, paragraph, percent, span, table
+from gating._pictures import Plottable
 from gating._time import stamp
 from gating._validation import Floats
 
@@ -131,7 +132,7 @@ def as_json(value: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Verdict(Printable):
+class Verdict(Plottable):
     """Whether a filter is honest and, if not, what is wrong. Test `status`: it has no truth value.
 
     Attributes
@@ -157,6 +158,9 @@ class Verdict(Printable):
     tolerance: float
     nees: NeesSummary | None
     _headline: str
+    _log: Any
+    _fit: Any = None
+    """Behind a verdict of `diagnose`."""
 
     def __bool__(self) -> bool:
         raise TypeError(
@@ -167,20 +171,23 @@ class Verdict(Printable):
         """Return the verdict as data that `json.dumps` can write."""
         return {"format": FORMAT, "summary": self._headline, **as_json(self)}
 
+    def _table(self) -> tuple[list[str], list[tuple[str, ...]]]:
+        header = [
+            "sensor",
+            "rows tested",
+            "rejected",
+            "mean NIS",
+            f"honest range ({percent(1 - self.alpha, 4)})",
+        ]
+        return header, [_row(name, summary) for name, summary in self.sensors.items()]
+
     def __str__(self) -> str:
         lines = [paragraph(f"{self.status.upper()}: {self._headline}")]
         for rank, finding in enumerate(self.findings[:_SHOWN], 1):
             lines.append(paragraph(finding._sentence(named=len(self.sensors) > 1), f"{rank}. "))
         if rest := self.findings[_SHOWN:]:
             lines.append(paragraph(listed([f"{f.sensor} {f.cause}" for f in rest], 12) + ".", "Also: "))
-        header = (
-            "sensor",
-            "rows tested",
-            "rejected",
-            "mean NIS",
-            f"honest range ({percent(1 - self.alpha, 4)})",
-        )
-        lines += ["", table(header, (_row(name, summary) for name, summary in self.sensors.items()))]
+        lines += ["", table(*self._table())]
         if self.nees is not None:
             mean, runs = number(self.nees.mean), counted(self.nees.runs, "run")
             lines.append(f"  Mean NEES over {runs} is {mean}; an honest filter has {self.nees.expected}.")
@@ -207,7 +214,12 @@ _HEADLINES = {
 }
 
 
+def headline_of(cause: str, hedge: str) -> str:
+    return _HEADLINES[cause].format(hedge)
+
+
 def conclude(
+    log: Any,
     findings: Iterable[Finding],
     sensors: Mapping[str, SensorSummary],
     notes: Iterable[str],
@@ -229,7 +241,7 @@ def conclude(
     if ranked:
         first = ranked[0]
         where = f" ({first.sensor})" if len(sensors) > 1 and first.sensor and first.cause[0] != "q" else ""
-        headline = f"{_HEADLINES[first.cause].format(hedge)}{where}."
+        headline = f"{headline_of(first.cause, hedge)}{where}."
         if any(summary.mean_nis > _ABSURD * summary.expected for summary in sensors.values()):
             remarks.append(
                 "Errors this large are seldom tuning: look for an unwrapped angle, wrong units or a wild row."
@@ -268,4 +280,4 @@ def conclude(
         remarks += [f"{name} was not judged. {reason}" for name, reason in lacking.items()]
     if status != "inconclusive" and (blind := [name for name in sensors if name not in judged]):
         remarks.append(f"Too few rows to judge {listed(blind)}.")
-    return Verdict(status, ranked, sensors, tuple(remarks), alpha, tolerance, nees, headline)
+    return Verdict(status, ranked, sensors, tuple(remarks), alpha, tolerance, nees, headline, log)

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gating._display import Printable, counted, number, paragraph, table
+from gating._display import counted, number, paragraph, table
 from gating._kernels import smoother
+from gating._pictures import Plottable
 from gating._time import Times
 from gating._validation import Floats, frozen, instance
 from gating.errors import GatingWarning
@@ -29,7 +30,7 @@ Data = ArrayLike | Measurements | Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run(Printable):
+class Run(Plottable):
     """A filtered or smoothed log, with one row for each measurement, in time order.
 
     Attributes

@@ -13,6 +13,7 @@ from gating import _covariance, _time
 from gating._display import Printable, number
 from gating._kernels import layout as at
 from gating._kernels import step
+from gating._pictures import Plottable
 from gating._validation import Floats, frozen, vector, whole
 from gating.errors import GatingError
 from gating.filtering.timeline import row_noise, row_places
@@ -67,7 +68,7 @@ class Update(Printable):
         )
 
 
-class Filter(Printable):
+class Filter(Plottable):
     """A Kalman filter to drive from your own loop. It gives the same numbers as `estimate`.
 
     Parameters

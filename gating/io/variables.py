@@ -15,7 +15,7 @@ from gating.io.table import Table, fold
 _LABEL = re.compile(
     r"(.*[\W_])?(id|label|class|name|group|index|row|serial|batch|mmsi|no|number|category)\.?|#"
 )
-_NUMBER = re.compile(r"[-+−(]?[.,]?\d[\d.,\s']*([eE][-+]?\d+)?\)?")
+_NUMBER = re.compile(r"[-+−(]?[.,]?\d[\d.,\s']*([eE][-+]?\d+)?\)? ?%?")
 
 
 def _reason(table: Table, column: int) -> str | None:
@@ -40,9 +40,7 @@ def variables(table: Table) -> tuple[dict[str, Floats], dict[str, str]]:
     found, left = {}, {}
     for column, name in enumerate(table.names, 1):
         if name in found or name in left:
-            raise GatingError(
-                f"{table.path}: two columns are named {name!r}. Choose by position, with --columns."
-            )
+            raise GatingError(f"{table.path}: two columns are named {name!r}. Rename one.")
         if (reason := _reason(table, column)) is None:
             values = table.numbers(column)
             known = values[~np.isnan(values)]

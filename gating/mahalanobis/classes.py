@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
+from gating import _covariance
 from gating._validation import instance, vector
 from gating.errors import GatingError
 from gating.gaussian import Gaussian
+from gating.mahalanobis.fitted import CovarianceFit
 
 
 def classify(
@@ -49,11 +51,9 @@ def classify(
     weights = np.ones(len(classes)) if priors is None else vector(priors, "priors", len(classes))
     if (weights < 0).any() or not weights.any():
         raise GatingError("priors must not be negative, nor all 0.")
+    if len({own.names for own in classes if isinstance(own, CovarianceFit) and own._named}) > 1:
+        raise GatingError("The classes must have the same columns, in the same order.")
     if shared:
-        if len({getattr(gaussian, "names", None) for gaussian in classes}) > 1:
-            raise GatingError(
-                "To share a covariance, the classes must have the same columns, in the same order."
-            )
         dof = np.array([getattr(gaussian, "count", 0) - 1 for gaussian in classes])
         cov = np.average(
             [gaussian.cov for gaussian in classes], axis=0, weights=dof if dof.min() > 0 else weights
@@ -61,6 +61,8 @@ def classify(
         pooled = Gaussian(np.zeros(len(cov)), cov)
         densities = [pooled.logpdf(gaussian._offsets(x)) for gaussian in classes]
     else:
+        for name, gaussian in named.items():
+            _covariance.root(gaussian.cov, f"The cov of class {name!r}")
         densities = [gaussian.logpdf(x) for gaussian in classes]
     with np.errstate(divide="ignore"):
         posterior = softmax(np.stack(densities, axis=-1) + np.log(weights), axis=-1)

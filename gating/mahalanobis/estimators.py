@@ -6,7 +6,7 @@ import math
 import warnings
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -108,10 +108,11 @@ def _fit_mcd(X: Floats, names: Any, support: float | None, rng: Any) -> Covarian
     labels, h = column_names(names, p), (n + p + 1) // 2
     if n < 2 * p + 2:
         raise GatingError(
-            f'MCD needs at least {2 * p + 2} rows for {p} columns, but X has {n}. Use method="ledoit-wolf".'
+            f"MCD needs at least {2 * p + 2} rows for {p} columns, but X has {n}. "
+            'From 4 rows method="ledoit-wolf" works, but an outlier can hide from it.'
         )
     if support is not None:
-        h = max(h, math.floor(n * fraction(support, "support")))
+        h = max(h, math.floor(n * fraction(real(support, "support", least=0.5), "support")))
     good = mcd.good_rows(X, h, generator(rng))
     mean, cov = moments(X[good])
     spectrum = Spectrum.of(mean, cov)
@@ -121,7 +122,7 @@ def _fit_mcd(X: Floats, names: Any, support: float | None, rng: Any) -> Covarian
         how = "stays constant" if "," not in spectrum.dependent(labels) else "keep a fixed relation"
         notes = (
             f"Exact fit: in at least {count:,} of {n:,} rows, {spectrum.dependent(labels)} {how}. "
-            "Any row that departs from it is an outlier.",
+            "Any row that departs from it is an outlier. If that is a flag or a category, leave it out.",
         )
     cov *= limits.consistency(mcd.KEPT, max(rank, 1))
     law = "F on the rows that Hardin and Rocke's cut-off keeps (approximate)"
@@ -210,8 +211,13 @@ def fit(
 
 def known(mean: ArrayLike, cov: ArrayLike) -> CovarianceFit:
     """Treat a mean and a covariance as exact, so that thresholds are χ². The covariance may be singular."""
+    names, frame = None, cast(Any, cov)
+    if hasattr(frame, "columns"):
+        names = tuple(map(str, frame.columns))
+        if hasattr(mean, "iloc") and set(cast(Any, mean).index) == set(frame.columns):
+            mean = cast(Any, mean)[frame.columns]
     given = Gaussian(mean, cov)
     rank, none = Spectrum.of(given.mean, given.cov).rank, np.empty((0, len(given.mean)))
     return CovarianceFit(
-        given.mean, given.cov, none, None, "known", "χ² (exact)", partial(_known_limit, rank), rank
+        given.mean, given.cov, none, names, "known", "χ² (exact)", partial(_known_limit, rank), rank
     )

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gating import _chi2
-from gating._display import Printable, counted, listed, number, paragraph, table
-from gating._pictures import picture
+from gating._display import counted, listed, number, paragraph, table
+from gating._pictures import Plottable
 from gating._validation import Floats, Ints, assign, fraction, frozen
 from gating.errors import GatingError, GatingWarning
 from gating.gaussian import Gaussian
@@ -23,7 +23,7 @@ Limit = Callable[[float, bool], float]
 _OFF = 1e-5
 
 
-class CovarianceFit(Printable, Gaussian):
+class CovarianceFit(Plottable, Gaussian):
     """An estimated mean and covariance. It is a `Gaussian`, and can be given as any ``cov=``.
 
     Attributes
@@ -84,7 +84,7 @@ class CovarianceFit(Printable, Gaussian):
         values = self._spectrum.values
         return float(values[0] / values[-1]) if values[-1] else math.inf
 
-    def _offsets(self, x: Any) -> Floats:
+    def _points(self, x: Any) -> Floats:
         labels = (
             x.columns
             if hasattr(x, "columns")
@@ -97,7 +97,14 @@ class CovarianceFit(Printable, Gaussian):
             if missing := [name for name in self.names if name not in labels]:
                 raise GatingError(f"x lacks {listed(missing)}. The fit has {listed(self.names, 12)}.")
             x = x.take([labels.index(name) for name in self.names], axis=x.ndim - 1)
-        return super()._offsets(x)
+        return super()._points(x)
+
+    @cached_property
+    def _slack(self) -> float:
+        """How far off the subspace is still on it: rounding, of the arithmetic or of the data's last digit."""
+        off = self.off_subspace(self._X) if self.exact_fit else np.empty(0)
+        slight = off[(off > _OFF) & (off < 0.01)]
+        return 3 * float(np.median(slight)) if len(slight) > max(2, 0.05 * len(off)) else _OFF
 
     def _rotated(self, x: ArrayLike) -> Floats:
         return np.asarray(self._offsets(x) / self._spectrum.scale @ self._spectrum.vectors)
@@ -111,7 +118,7 @@ class CovarianceFit(Printable, Gaussian):
         """As for a `Gaussian`, in ``rank`` dimensions. It warns of a point that the subspace cannot hold."""
         if (
             self.rank == self._spectrum.rank < len(self.mean)
-            and (off := np.max(self.off_subspace(x), initial=0)) > _OFF
+            and (off := np.max(self.off_subspace(x), initial=0)) > self._slack
         ):
             warnings.warn(
                 f"A point lies {off:.4g} standard deviations off the subspace that the covariance spans, and its "
@@ -137,7 +144,7 @@ class CovarianceFit(Printable, Gaussian):
         squared, rest = (self._white(x) ** 2).sum(axis=-1), self._spectrum.values[self.rank :]
         if self.rank == len(self.mean):
             return squared, self.threshold(p, new), np.zeros(np.shape(squared), bool)
-        off = _OFF**2
+        off = self._slack**2
         if rest.any():  # two tests share the tail; Box's approximation serves for the dropped directions
             p, scale = math.sqrt(fraction(p, "p")), float(rest @ rest / rest.sum())
             off = scale * float(_chi2.isf(1 - p, rest.sum() / scale))
@@ -150,13 +157,9 @@ class CovarianceFit(Printable, Gaussian):
         return (squared > limit) | off
 
     def outliers(self, p: float = 0.975) -> Ints:
-        """Return the indices of the fitted rows that are past the threshold, or off the subspace."""
+        """Return the positions, from 0, of the fitted rows that are past the threshold, or off the subspace."""
         squared, limit, off = self._judged(self._X, p, False)
         return np.flatnonzero((squared > limit) | off)
-
-    def plot(self, ax: Any = None) -> Any:
-        """Draw each fitted row's distance against its classical one."""
-        return picture(self, ax)
 
     def __str__(self) -> str:
         title = (

@@ -60,7 +60,22 @@ def clip(gaussian: Gaussian, x: ArrayLike, radius: float) -> Any:
 
 
 def culprits(fit: CovarianceFit, row: Floats, limit: float, off: bool = False) -> tuple[str, ...]:
-    """The fewest variables whose parts bring a point within the limit or, if it is ``off``, near the subspace."""
+    """The variables without which a point is within the limit or, if it is ``off``, near the subspace."""
+    if fit.rank == len(fit.mean):
+        spectrum, found = fit._spectrum, list[str]()
+        z, precision = (
+            (row - fit.mean) / spectrum.scale,
+            spectrum.vectors / spectrum.values @ spectrum.vectors.T,
+        )
+        left = list(range(len(z)))
+        while left and (not found or z @ precision @ z > limit):
+            pull = precision @ z
+            worst = max(left, key=lambda i: pull[i] ** 2 / precision[i, i])
+            precision = precision - np.outer(precision[worst], precision[worst]) / precision[worst, worst]
+            z[worst] = 0.0
+            left.remove(worst)
+            found.append(fit.names[worst])
+        return tuple(found)
     parts = by_variable(fit, row)
     if off:
         parts = (fit._spectrum.vectors[:, fit.rank :] @ fit._rotated(row)[fit.rank :]) ** 2

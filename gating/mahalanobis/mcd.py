@@ -13,6 +13,8 @@ from gating.mahalanobis.observations import moments
 from gating.mahalanobis.spectrum import Spectrum
 
 KEPT = 0.975
+_MARGIN = 0.2
+"""A start that is not affine equivariant must win by this much, so that it decides only gross cases."""
 _PLANES, _LOOKED_AT, _ON = 500, 300, 1e-7
 
 
@@ -33,6 +35,23 @@ def _on_one_plane(Z: Floats, h: int, rng: np.random.Generator) -> Bools | None:
     return on if on.sum() >= h else None
 
 
+def _spread(Z: Floats) -> float:
+    """The log of the geometric mean of the covariance's eigenvalues."""
+    return float(np.linalg.slogdet(moments(Z)[1])[1]) / Z.shape[1]
+
+
+def _from_the_middle(Z: Floats, h: int) -> Bools:
+    """Concentrate from the rows nearest the median. Random halves all fail when a far cluster is large."""
+    squared, core = (Z**2).sum(axis=1), np.zeros(len(Z), bool)
+    for _ in range(30):
+        last, core = core, np.isin(np.arange(len(Z)), np.argpartition(squared, h - 1)[:h])
+        mean, cov = moments(Z[core])
+        if np.array_equal(core, last) or Spectrum.of(mean, cov).rank < Z.shape[1]:
+            break
+        squared = Gaussian(mean, cov).squared_distance(Z)
+    return core
+
+
 def good_rows(X: Floats, h: int, rng: np.random.Generator) -> Bools:
     """The rows to estimate from. If ``h`` of them lie in a subspace, the search goes on inside it."""
     from sklearn.covariance import fast_mcd
@@ -48,6 +67,9 @@ def good_rows(X: Floats, h: int, rng: np.random.Generator) -> Bools:
             warnings.simplefilter("ignore", RuntimeWarning)  # of singular subsets, which are dealt with here
             seed = int(rng.integers(2**32))
             core = np.array(fast_mcd(Z, support_fraction=min((h + 0.5) / n, 1), random_state=seed)[2], bool)
+        core = min(
+            [core, _from_the_middle(Z, h)], key=lambda own: _spread(Z[own]) + _MARGIN * (own is not core)
+        )
         mean, cov = moments(Z[core])
         if (spectrum := Spectrum.of(mean, cov)).rank == p:
             raw = Gaussian(mean, cov * limits.consistency(h / n, p))

@@ -15,6 +15,7 @@ def observations(X: Any) -> tuple[Floats, tuple[str, ...] | None]:
     if names is not None:
         if other := [str(name) for name, kind in X.dtypes.items() if kind.kind not in "biuf"]:
             raise GatingError(f"X has columns that are not numbers: {listed(other)}. Leave them out.")
+        X = X.astype(float)
         if len(set(names)) < len(names):
             raise GatingError("X has two columns of the same name. Rename one.")
     values = rows(X, "X").copy()

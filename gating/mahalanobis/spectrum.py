@@ -40,24 +40,29 @@ class Spectrum:
         return listed([name for name, part in zip(names, involved, strict=True) if part], 12)
 
 
-def refuse_constant(cov: Floats, names: Sequence[str]) -> None:
+def _refusal(cause: str, method: str | None) -> GatingError:
+    return GatingError(f"The covariance is singular: {cause}" + (f", or use {method}." if method else "."))
+
+
+def refuse_constant(cov: Floats, names: Sequence[str], advise: bool = True, where: str = "") -> None:
     if constant := [name for name, variance in zip(names, cov.diagonal(), strict=True) if variance == 0]:
-        raise GatingError(
-            f"The covariance is singular: {listed(constant, 12)} never change{'s' * (len(constant) == 1)}. "
-            'Leave that out, or use method="pinv", which flags any row where it does.'
-        )
+        cause = f"{listed(constant, 12)} never change{'s' * (len(constant) == 1)}{where}. Leave that out"
+        raise _refusal(cause, 'method="pinv", which flags any row where it does' if advise else None)
 
 
-def refuse_singular(mean: Floats, cov: Floats, rows: int, names: Sequence[str]) -> None:
-    """Say why a covariance has no Cholesky factor, and which method would serve."""
-    if rows <= len(mean):
-        raise GatingError(
-            f"The covariance is singular: {counted(rows, 'row')} are too few for {len(mean)} columns, which need "
-            f'at least {len(mean) + 1}. Use method="ledoit-wolf".'
+def refuse_singular(
+    mean: Floats, cov: Floats, rows: int, names: Sequence[str], advise: bool = True, where: str = ""
+) -> None:
+    """Say why a covariance has no Cholesky factor and, with ``advise``, which method would serve."""
+    if rows <= (p := len(mean)):
+        cause = f"{counted(rows, 'row')} are too few for {p} columns. Give at least {p + 1}"
+        raise _refusal(cause, 'method="ledoit-wolf"' if advise else None)
+    refuse_constant(cov, names, advise, where)
+    if (spectrum := Spectrum.of(mean, cov)).rank < p:
+        cause = (
+            f"{spectrum.dependent(names)} depend on each other exactly{where}, or one huge value makes it seem so. "
+            f"Leave out {p - spectrum.rank} of them"
         )
-    refuse_constant(cov, names)
-    if (spectrum := Spectrum.of(mean, cov)).rank < len(mean):
-        raise GatingError(
-            f"The covariance is singular: {spectrum.dependent(names)} depend on each other exactly. Leave out "
-            f'{len(mean) - spectrum.rank} of them, or use method="pinv", which flags any row that breaks the relation.'
+        raise _refusal(
+            cause, 'method="pinv", which flags any row that breaks the relation' if advise else None
         )

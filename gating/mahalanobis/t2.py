@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import fdtrc
 
 from gating._display import Printable, counted, number, paragraph, table
-from gating._pictures import picture
+from gating._pictures import Plottable
 from gating._validation import Floats, assign, fraction, frozen, whole
 from gating.errors import GatingError
 from gating.mahalanobis import limits
@@ -36,6 +36,8 @@ class HotellingTest(Printable):
 
 def hotelling(X: ArrayLike, mean: ArrayLike) -> HotellingTest:
     """Test whether the rows of ``X`` come from a Gaussian with this mean."""
+    values, names = observations(X)
+    refuse_singular(*moments(values), len(values), column_names(names, values.shape[1]), False)
     sample = fit(X)
     n, p = sample.count, sample.rank
     offset = sample._offsets(np.full(p, mean) if np.ndim(mean) == 0 else mean)
@@ -56,7 +58,7 @@ class Signal:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Chart(Printable):
+class Chart(Plottable):
     """T² for each row or subgroup, its upper ``limit``, and the ``alarms``."""
 
     phase: int
@@ -64,22 +66,22 @@ class Chart(Printable):
     limit: float
     alarms: tuple[Signal, ...]
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw the chart."""
-        return picture(self, ax)
-
-    def __str__(self) -> str:
-        title = (
+    def _title(self) -> str:
+        return (
             f"T² chart, phase {'I' * self.phase}: {counted(len(self.alarms), 'alarm')} in "
             f"{counted(len(self.statistic), 'point')}, at a limit of {number(self.limit)}."
         )
-        rows = [
-            (alarm.index, number(alarm.statistic), ", ".join(alarm.variables)) for alarm in self.alarms[:20]
+
+    def _table(self, most: int) -> tuple[list[str], list[tuple[object, ...]]]:
+        return ["point", "T²", "variables"], [
+            (a.index, number(a.statistic), ", ".join(a.variables)) for a in self.alarms[:most]
         ]
-        return paragraph(title) + ("\n" + table(("point", "T²", "variables"), rows) if rows else "")
+
+    def __str__(self) -> str:
+        return paragraph(self._title()) + ("\n" + table(*self._table(20)) if self.alarms else "")
 
 
-class T2Chart(Printable):
+class T2Chart(Plottable):
     """A control chart for several variables, with exact limits.
 
     Parameters
@@ -105,9 +107,9 @@ class T2Chart(Printable):
         means, (n, p) = self._means(values), values.shape
         mean, cov = moments(values if size == 1 else values - np.repeat(means, size, axis=0))
         dof, m = n - (1 if size == 1 else len(means)), len(means)
-        if m < 2:
-            raise GatingError("A chart needs at least two subgroups.")
-        refuse_singular(mean, cov, dof + 1, column_names(names, p))
+        if m < (least := p + 2 if size == 1 else 2):
+            raise GatingError(f"This chart needs at least {least} rows or subgroups, but X has {m}.")
+        refuse_singular(mean, cov, dof + 1, column_names(names, p), False, " within a subgroup" * (size > 1))
         self._fit = known(means.mean(axis=0), cov * (n - 1) / dof / size)
         assign(self._fit, names=column_names(names, p), _named=names is not None)
         first = (
@@ -135,10 +137,6 @@ class T2Chart(Printable):
         """Phase II: chart new rows or subgroups."""
         offsets = self._fit._offsets(np.reshape(X, (-1, np.shape(X)[2])) if np.ndim(X) == 3 else X)
         return self._chart(2, self._means(np.atleast_2d(offsets)) + self._fit.mean, self.limit)
-
-    def plot(self, ax: Any = None) -> Any:
-        """Draw phase I."""
-        return self.reference.plot(ax)
 
     def __str__(self) -> str:
         return f"{self.reference}\nThe limit for new points is {number(self.limit)}."

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gating._display import Printable, counted, listed, paragraph
+from gating._pictures import Plottable
 from gating._validation import generator
 from gating.consistency import Verdict, check
 from gating.errors import GatingError
@@ -34,7 +35,7 @@ _ALIASES = {"gate": "gate.probability", "q": "motion.q"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Simulation(Printable):
+class Simulation(Plottable):
     """One run of a scenario."""
 
     _moments: tuple[Moment, ...]

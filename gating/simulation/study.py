@@ -12,7 +12,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from gating import _chi2
-from gating._display import Printable, counted, number, paragraph, percent, span, table
+from gating._display import counted, number, paragraph, percent, span, table
+from gating._pictures import Plottable
 from gating._validation import Floats
 from gating.consistency.law import Law
 from gating.consistency.verdict import FORMAT, as_json
@@ -144,7 +145,7 @@ class Totals:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Study(Printable):
+class Study(Plottable):
     """Many runs of a scenario.
 
     Attributes

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gating._display import Printable, counted, table
+from gating._pictures import Plottable
 from gating._time import stamp
 from gating._validation import Bools, Floats, Ints, frozen
 from gating.innovations import Innovations, Source
+from gating.models.model import Model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,6 +63,7 @@ class LogRows:
     accepted: Bools
     residual: Floats
     S: Floats
+    expected: Floats
     strangers: float
 
 
@@ -88,11 +91,11 @@ def _joined(parts: Sequence[Any], name: str, empty: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tracking(Printable):
+class Tracking(Plottable):
     """Everything that a tracker did over a run of scans."""
 
     _records: tuple[Record, ...]
-    _state_names: tuple[str, ...]
+    _model: Model
     _sources: tuple[Source, ...]
 
     def _by_scan(self, name: str, counts: list[int], kind: type) -> Any:
@@ -142,8 +145,8 @@ class Tracking(Printable):
         columns = {"t": self._by_scan("t", counts, float), "scan": self._by_scan("number", counts, int)}
         columns |= {name: _joined(records, name, none) for name in ("track", "detection")}
         columns["nis"] = _joined(records, "nis", np.empty(0))
-        states = _joined(records, "x", np.empty((0, len(self._state_names))))
-        columns |= dict(zip(self._state_names, states.T, strict=True))
+        states = _joined(records, "x", np.empty((0, len(self._model.state_names))))
+        columns |= dict(zip(self._model.state_names, states.T, strict=True))
         if records and records[0].score is not None:
             columns["score"] = _joined(records, "score", np.empty(0))
         keep = slice(None) if coasting else columns["detection"] >= 0

@@ -143,7 +143,7 @@ class Tracker(Printable):
         self._correct(
             tracks, found, expected, self._count(tracks, hits, expected, roots, index, now), scan, index
         )
-        log = self._log(tracks, found, roots, index)
+        log = self._log(tracks, found, expected, roots, index)
 
         detection, nis = np.full(len(tracks), -1), np.full(len(tracks), np.nan)
         detection[hits.track], nis[hits.track] = hits.measurement, hits.nis
@@ -238,7 +238,7 @@ class Tracker(Printable):
             tracks.peak = np.maximum(tracks.peak, tracks.score)
         return missed
 
-    def _log(self, tracks: Tracks, found: Matches, roots: Floats, sensor: int) -> LogRows:
+    def _log(self, tracks: Tracks, found: Matches, expected: Floats, roots: Floats, sensor: int) -> LogRows:
         count, m, width = len(tracks), self._engine.m, roots.shape[-1]
         nis, accepted = np.full(count, np.nan), np.zeros(count, bool)
         residual = np.full((count, m), np.nan)
@@ -251,7 +251,9 @@ class Tracker(Printable):
         S = np.full((len(kept), m, m), np.nan)
         S[:, :width, :width] = roots[kept] @ roots[kept].mT
         S[np.isnan(nis[kept])] = np.nan
-        return LogRows(tracks.id[kept], nis[kept], accepted[kept], residual[kept], S, found.strangers)
+        return LogRows(
+            tracks.id[kept], nis[kept], accepted[kept], residual[kept], S, expected[kept], found.strangers
+        )
 
     def run(self, scans: Iterable[tuple[Any, ...]]) -> Tracking:
         """Take each ``(t, z)`` or ``(t, z, sensor)`` in turn, and return the history.
@@ -269,7 +271,7 @@ class Tracker(Printable):
             replace(source, gate=self._gate, dropped=dropped, associated=True, crowding=self._crowding(index))
             for index, source in enumerate(self._engine.sources())
         )
-        return Tracking(tuple(self._history), self._engine.model.state_names, sources)
+        return Tracking(tuple(self._history), self._engine.model, sources)
 
     def _crowding(self, sensor: int) -> float:
         logs = [record.log for record in self._history if record.sensor == sensor]

@@ -70,7 +70,9 @@ def verdict_of(evidence: Evidence, alpha: float, tolerance: float) -> Verdict:
     sensors = dict(fit.before.sensors)
     if evidence.lacking:
         blind = {name: replace(own, detectable=math.inf) for name, own in sensors.items()}
-        return conclude([], blind, [], alpha, tolerance, lacking=dict.fromkeys(blind, evidence.lacking))
+        return conclude(
+            fit.before._log, [], blind, [], alpha, tolerance, lacking=dict.fromkeys(blind, evidence.lacking)
+        )
     if evidence.among_clutter:  # the likelihood sees more than the tracker's log does
         errors = np.sqrt(evidence.doubt.cov.diagonal())
         for block, error in zip(blocks, errors, strict=True):
@@ -132,7 +134,7 @@ def verdict_of(evidence: Evidence, alpha: float, tolerance: float) -> Verdict:
     notes += [
         "The table is of the tracker's assigned detections, whose mean NIS clutter distorts."
     ] * evidence.among_clutter
-    return conclude(findings, sensors, notes, alpha, tolerance, hedge="")
+    return replace(conclude(fit.before._log, findings, sensors, notes, alpha, tolerance, hedge=""), _fit=fit)
 
 
 def diagnose(

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from gating._display import Printable, counted, listed, number, paragraph, percent, span, table
+from gating._display import counted, listed, number, paragraph, percent, span, table
+from gating._pictures import Plottable
 from gating.consistency.verdict import FORMAT, Verdict, as_json
 from gating.models.model import Model
 from gating.models.motion import CoordinatedTurn, Kinematic
+from gating.tuning.noise import Noise
 from gating.tuning.surface import Peak, Surface
 
 
@@ -44,7 +46,7 @@ class Outlier:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Printable):
+class Fit(Plottable):
     """A tuned model, and how far to trust it.
 
     Attributes
@@ -72,7 +74,7 @@ class Fit(Printable):
     after: Verdict
     held_out: Verdict | None
     _alpha: float
-    _top: tuple[Surface, Peak] | None
+    _top: tuple[Surface, Peak, Noise] | None
     _guessed: bool = False
     """The start was nobody's filter, so factors on it and its verdict mean nothing."""
 
@@ -123,12 +125,15 @@ class Fit(Printable):
         ]
         return f"Found {counted(len(places), 'outlier')}, which the filter's gate must keep out: {listed(places, 8)}."
 
-    def __str__(self) -> str:
+    def _table(self) -> tuple[list[str], list[tuple[str, ...]]]:
         kinds = {"factor": "variance" if self._guessed else "factor on the start"}
-        rows = [
+        rows: list[tuple[str, ...]] = [
             (name, number(p.value, 4), span(p.interval), kinds.get(p.kind, p.kind))
             for name, p in self.parameters.items()
         ]
+        return ["parameter", "value", f"{percent(1 - self._alpha, 4)} interval", "kind"], rows
+
+    def __str__(self) -> str:
         verdicts = {
             "Before": None if self._guessed else self.before,
             "After": self.after,
@@ -136,7 +141,7 @@ class Fit(Printable):
         }
         lines = [
             paragraph("; ".join(self._noise()), "Fitted: "),
-            table(("parameter", "value", f"{percent(1 - self._alpha, 4)} interval", "kind"), rows),
+            table(*self._table()),
             f"  Log-likelihood {self.log_likelihood:.2f}",
             *([paragraph(self._outlier_list())] if self.outliers else []),
             *(

@@ -92,7 +92,7 @@ def gather_logs(
         after,
         held_out,
         alpha,
-        (solution.surface, solution.peak),
+        (solution.surface, solution.peak, noise),
     )
     return Evidence(fit, noise, doubt, exact)
 

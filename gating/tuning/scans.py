@@ -138,6 +138,15 @@ def gather_scans(
     parameters |= _sensing_parameters(likelihood, tally, alpha)
     warnings += model_warning(after, noise)
     fit = Fit(
-        model, parameters, peak.height, tuple(warnings), (), before, after, None, alpha, (surface, peak)
+        model,
+        parameters,
+        peak.height,
+        tuple(warnings),
+        (),
+        before,
+        after,
+        None,
+        alpha,
+        (surface, peak, noise),
     )
     return Evidence(fit, noise, doubt, exact, lacking, among_clutter=True)

@@ -28,6 +28,17 @@ def test_mcd_reports_an_exact_fit():
     assert "Exact fit" in str(fit)
 
 
+@pytest.mark.parametrize("shift", [10, 1e4])
+def test_mcd_withstands_a_large_cluster(shift):
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    X[:44] += shift
+    assert set(range(44)) <= set(mh.fit(X, "mcd").outliers())
+
+
+def test_a_rounded_total_is_not_a_crowd_of_outliers(X):
+    assert len(mh.fit(np.column_stack([X, X[:, 0] + X[:, 1]]).round(3), "mcd").outliers()) < 6
+
+
 def test_small_units_are_not_lost_rank():
     assert mh.known([0, 0], [1e4, 1e-14]).squared_distance([100, 1e-6]) == approx(101)
 

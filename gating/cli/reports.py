@@ -1,0 +1,40 @@
+"""``--report``."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from gating.cli.terminal import reporting_errors, say
+from gating.errors import GatingError
+
+
+def reporter(
+    path: Path | None, force: bool, inputs: Iterable[Path | None], outputs: Iterable[Path | None] = ()
+) -> Callable[..., None]:
+    """Check now that the report can be written. The function that is returned writes it, if one was asked for."""
+    if path is None:
+        return lambda *_, **__: None
+    from gating.io.output import claim
+
+    sources = [source for source in inputs if source is not None]
+    with reporting_errors():
+        if any(other and os.path.realpath(other) == os.path.realpath(path) for other in outputs):
+            raise GatingError(f"{path}: --report needs a file of its own.")
+        destination = claim(path, force=force, inputs=sources)
+
+    def write(result: Any, title: str | None = None, *, verdict: Any = None, scans: Any = None) -> None:
+        from gating.reporting.contents import Judged
+        from gating.reporting.page import html
+
+        with reporting_errors():
+            text = html(
+                result if verdict is None else Judged(result, verdict), title or sources[0].name, scans
+            )
+            with destination.open() as file:
+                file.write(text)
+        say(f"Wrote {path}", err=True)
+
+    return write

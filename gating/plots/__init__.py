@@ -1,0 +1,21 @@
+"""Pictures. Each function draws on ``ax``, or on a new figure, and returns the axes."""
+
+from gating.plots.likelihoods import likelihood
+from gating.plots.logs import alarms, autocorrelation, nis, qq, residuals
+from gating.plots.multivariate import distances, t2
+from gating.plots.scenes import animate, tracks
+from gating.plots.studies import study
+
+__all__ = [
+    "alarms",
+    "animate",
+    "autocorrelation",
+    "distances",
+    "likelihood",
+    "nis",
+    "qq",
+    "residuals",
+    "study",
+    "t2",
+    "tracks",
+]

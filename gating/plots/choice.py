@@ -1,0 +1,72 @@
+"""The picture that suits a result, or a finding."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gating.consistency.checking import log_of
+from gating.consistency.verdict import Finding, Verdict
+from gating.mahalanobis.fitted import CovarianceFit
+from gating.mahalanobis.t2 import Chart, T2Chart
+from gating.plots import likelihoods, logs, multivariate, scenes, studies
+from gating.plots.style import SIZE, axes
+from gating.simulation.scenario import Simulation
+from gating.simulation.study import Study
+from gating.tracking.results import Tracking
+from gating.tuning.fit import Fit
+
+_PANELS = 6
+
+
+def finding(verdict: Verdict, found: Finding, ax: Any) -> Any:
+    log, sensor = verdict._log, found.sensor or next(iter(verdict.sensors))
+    if verdict._fit is not None and found.cause[:2] in ("q_", "r_"):
+        return likelihoods.likelihood(verdict._fit, found.sensor, ax=ax)
+    if found.cause == "correlated":
+        return logs.autocorrelation(log, sensor, ax=ax)
+    if found.component is not None:
+        return logs.residuals(log, sensor, found.component, ax=ax)
+    ax = logs.nis(log, sensor, ax=ax)
+    if found.cause == "outliers" and np.isfinite((own := log[sensor]).nis).any():
+        worst = np.nanargmax(own.nis)
+        ax.plot(own.t[worst], own.nis[worst], "o", color="black", markersize=11, fillstyle="none")
+    if found.start is not None:
+        ax.axvline(found.start, color="black", linestyle=":", linewidth=1.2)
+    return ax
+
+
+def _panels(count: int) -> list[Any]:
+    import matplotlib.pyplot as plt
+
+    return list(
+        np.ravel(plt.subplots(count, figsize=(SIZE[0], 0.8 * SIZE[1] * count), layout="constrained")[1])
+    )
+
+
+def plot(result: Any, ax: Any = None) -> Any:
+    """Returns the axes or, where there are several panels, a list of them."""
+    if isinstance(result, Verdict) and result.findings:
+        return finding(result, result.findings[0], axes(ax))
+    if isinstance(result, Study):
+        if ax is not None:
+            return studies.study(result, ax=ax)
+        return [
+            studies.study(result, m, ax=own)
+            for m, own in zip(("nis", "nees", "gospa"), _panels(3), strict=True)
+        ]
+    drawers: dict[Any, Any] = {
+        Fit: likelihoods.likelihood,
+        Tracking | Simulation: scenes.tracks,
+        Chart | T2Chart: multivariate.t2,
+        CovarianceFit: multivariate.distances,
+    }
+    for kind, draw in drawers.items():
+        if isinstance(result, kind):
+            return draw(result, ax=ax)
+    log = log_of(result._log if isinstance(result, Verdict) else result)
+    if ax is not None or len(log.sensors) == 1:
+        return logs.nis(log, log.sensors[0], ax=ax)
+    names = log.sensors[:_PANELS]
+    return [logs.nis(log, name, ax=own) for name, own in zip(names, _panels(len(names)), strict=True)]

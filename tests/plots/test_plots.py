@@ -1,0 +1,80 @@
+import matplotlib
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from simulate import base_model, positions
+from trials import base, fusion
+
+import gating as g
+from gating import mahalanobis, plots
+
+matplotlib.use("agg")
+
+
+@pytest.fixture(autouse=True)
+def _closing():
+    yield
+    plt.close("all")
+
+
+def line(ax, label):
+    return next(own for own in ax.lines if own.get_label().startswith(label))
+
+
+def test_nis_shows_the_gate_and_every_rejection():
+    run = base(np.random.default_rng(0), gate=0.95)
+    ax = run.plot()
+    assert line(ax, "gate").get_ydata()[0] == pytest.approx(5.991, abs=1e-3)
+    np.testing.assert_array_equal(line(ax, "rejected").get_xdata(), run.t[run.innovations.rejected])
+
+
+def test_qq_follows_the_line_behind_a_gate():
+    log = g.Innovations.from_nis(np.random.default_rng(0).chisquare(2, 100_000), 2, gate=0.9)
+    np.testing.assert_allclose(*line(plots.qq(log), "accepted").get_data(), atol=0.08)
+
+
+def test_a_million_points_are_thinned_and_keep_their_spike():
+    values = np.random.default_rng(0).chisquare(2, 1_000_000)
+    values[123_457] = 500
+    t, shown = line(plots.nis(g.Innovations.from_nis(values, 2)), "NIS").get_data()
+    assert len(t) < 5000
+    assert t[shown.argmax()] == 123_457
+
+
+def test_the_likelihood_marks_the_best_point():
+    fit = g.tune(base_model(3, 1), positions(np.random.default_rng(0)))
+    assert np.ravel(line(fit.plot(), "best").get_data()) == pytest.approx(
+        [p.value for p in fit.parameters.values()]
+    )
+
+
+def test_every_result_draws_with_labelled_axes(tmp_path):
+    rng, scenario = np.random.default_rng(0), g.load_scenario("crossing")
+    simulation, run = scenario.simulate(), fusion(rng)
+    frame = pd.DataFrame(rng.normal(size=(60, 2)), columns=[r"$\bad{$", "_b"])
+    tracking, monitor, short = (
+        scenario.run(simulation),
+        g.Monitor(2),
+        g.Innovations.from_arrays([[1.0, 2]], 1, gate=0.5),
+    )
+    drawn = [
+        *run.plot(),
+        *g.monte_carlo(scenario, 2, workers=1).plot(),
+        *(own.plot() for own in (simulation, tracking, g.check(run), mahalanobis.fit(frame, "mcd"))),
+        *(
+            draw(log, name)
+            for draw in (plots.nis, plots.residuals, plots.autocorrelation, plots.qq)
+            for log, name in ((run, "radar"), (short, None))
+        ),
+        plots.alarms([9.0] * 20, map(monitor.update, [9.0] * 20)),
+        mahalanobis.T2Chart(frame).monitor(frame[:3] + np.array([9, 0])).plot(),
+        g.tune(base_model(), positions(rng, 100), Q="fixed").plot(),
+    ]
+    for ax in drawn:
+        ax.figure.draw_without_rendering()
+        assert ax.get_xlabel()
+        assert ax.get_ylabel()
+    few = g.Tracker(scenario.model, birth=g.Gaussian(np.zeros(4), 144)).run(simulation.scans[:6])
+    plots.animate(few, simulation).save(tmp_path / "tracks.gif", writer="pillow")
+    assert (tmp_path / "tracks.gif").read_bytes().startswith(b"GIF")

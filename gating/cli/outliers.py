@@ -98,9 +98,8 @@ def _rows(source: Table, columns: str | None) -> tuple[pd.DataFrame, dict[str, s
         )
     frame, notes = pd.DataFrame(chosen, source.lines), list(source.notes)
     if left:
-        notes.append(
-            f"Left out {listed([f'column {name} ({why})' for name, why in left.items()], 20)}. To choose, give --columns."
-        )
+        reasons = [f"column {name} ({why})" for name, why in left.items()]
+        notes.append(f"Left out {listed(reasons, 20)}. To choose, give --columns.")
     if len(gaps := frame.index[frame.isna().any(axis=1)]):
         notes.append(
             f"Left out {counted(len(gaps), 'row')} with a missing value: line {listed(gaps.tolist())}."

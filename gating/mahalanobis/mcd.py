@@ -37,7 +37,7 @@ def _on_one_plane(Z: Floats, h: int, rng: np.random.Generator) -> Bools | None:
 
 def _spread(Z: Floats) -> float:
     """The log of the geometric mean of the covariance's eigenvalues."""
-    return float(np.linalg.slogdet(moments(Z)[1])[1]) / Z.shape[1]
+    return float(np.linalg.slogdet(moments(Z)[1])[1] / Z.shape[1])
 
 
 def _from_the_middle(Z: Floats, h: int) -> Bools:

@@ -61,7 +61,10 @@ def test_every_result_draws_with_labelled_axes(tmp_path):
     drawn = [
         *run.plot(),
         *g.monte_carlo(scenario, 2, workers=1).plot(),
-        *(own.plot() for own in (simulation, tracking, g.check(run), mahalanobis.fit(frame, "mcd"))),
+        *(
+            own.plot()
+            for own in (simulation, tracking, g.check(base(rng, q=0.1)), mahalanobis.fit(frame, "mcd"))
+        ),
         *(
             draw(log, name)
             for draw in (plots.nis, plots.residuals, plots.autocorrelation, plots.qq)

@@ -140,11 +140,14 @@ def _tuning(
     """A wrong level and a correlation are two symptoms of one wrong Q or R."""
     if total is None:
         return []
-    if wrong := wrong_levels(sample, total, (levels["level"], levels["components"]), tolerance):
-        return [_scale_finding(sample, level, alpha) for level in wrong]
-    if levels["whiteness"] and (found := find_correlation(sample, levels["whiteness"], tolerance)):
-        return [causes.correlated(sample, *found, alpha)]
-    return []
+    wrong = wrong_levels(sample, total, (levels["level"], levels["components"]), tolerance)
+    findings = [_scale_finding(sample, level, alpha) for level in wrong]
+    if all(
+        finding.interval[0] <= 1 <= finding.interval[1] for finding in findings
+    ):  # no level is surely wrong
+        found = levels["whiteness"] and find_correlation(sample, levels["whiteness"], tolerance)
+        return [causes.correlated(sample, *found, alpha)] if found else findings
+    return findings
 
 
 def _with_rejections(

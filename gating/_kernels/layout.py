@@ -47,12 +47,11 @@ from gating._kernels.compile import inline
     RESIDUAL,  # ν, zero where z is missing
     WHITE,  # ν over the root of S
     AT,  # where the sensor stands
-    SPARE_VECTOR,
     LIMIT,  # the gate's threshold
     NEAR_MISS,  # a rejection below this NIS inflates P
     INFLATION,  # by this much
     SCALARS,
-) = range(VECTORS := 14)
+) = range(VECTORS := 13)
 
 # Entries of Core.vectors[SCALARS].
 DT, NIS, LOG_DET = range(SCALAR_COUNT := 3)

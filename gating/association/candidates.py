@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -56,13 +55,25 @@ def _in_boxes(centres: Floats, halves: Floats, z: Floats, angles: tuple[int, ...
     tracks = np.flatnonzero(np.isfinite(centres).all(axis=1))
     scale, periods = np.median(halves, axis=0), np.zeros(z.shape[1])
     periods[list(angles)] = 2 * np.pi / scale[list(angles)]
-    points, centres = (z - z[0]) / scale, (centres[tracks] - z[0]) / scale
-    for axis in angles:  # twice, because a tiny negative value first rounds up to the period
-        points[:, axis] = points[:, axis] % periods[axis] % periods[axis]
-    tree = KDTree(points, balanced_tree=False, boxsize=periods if angles else None)
-    radii = (halves[tracks] / scale).max(axis=1) * (1 + 1e-6)
-    found = tree.query_ball_point(centres, radii, p=np.inf, return_sorted=True)
-    return np.repeat(tracks, list(map(len, found))), np.fromiter(chain.from_iterable(found), np.int64)
+
+    def tree(points: Floats) -> Any:
+        points = (points - z[0]) / scale
+        for axis in angles:  # twice, because a tiny negative value first rounds up to the period
+            points[:, axis] = points[:, axis] % periods[axis] % periods[axis]
+        return KDTree(points, balanced_tree=False, boxsize=periods if angles else None)
+
+    # Tracks of a like reach are searched together, tree against tree, which makes no Python object for a pair.
+    detections, radii, keys = (
+        tree(z),
+        (halves[tracks] / scale).max(axis=1) * (1 + 1e-6),
+        [np.empty(0, np.int64)],
+    )
+    sizes = np.floor(np.log(radii) / np.log(1.5))
+    for size in np.unique(sizes):
+        own, radius = tracks[sizes == size], radii[sizes == size].max()
+        near = tree(centres[own]).sparse_distance_matrix(detections, radius, p=np.inf, output_type="ndarray")
+        keys.append(own[near["i"]] * len(z) + near["j"])
+    return np.divmod(np.sort(np.concatenate(keys)), len(z))
 
 
 def find(predicted: Floats, roots: Floats, z: Floats, limit: float, angles: tuple[int, ...]) -> Candidates:

@@ -32,7 +32,7 @@ _WEIGHTS = {
 }
 _DROPPED_TOLERANCE = 1.1
 """What hidden rejections can do to the mean of a correct filter that coasts."""
-_SUGGESTIVE = 0.05
+_SUGGESTIVE, _SCATTER = 0.05, 1.5
 _PER_STRANGER, _CROWDED = 1.0, 0.4
 """What each other detection in a gate can do to the level of NIS, and how many leave nothing to test."""
 
@@ -142,12 +142,15 @@ def _tuning(
         return []
     wrong = wrong_levels(sample, total, (levels["level"], levels["components"]), tolerance)
     findings = [_scale_finding(sample, level, alpha) for level in wrong]
-    if all(
-        finding.interval[0] <= 1 <= finding.interval[1] for finding in findings
-    ):  # no level is surely wrong
-        found = levels["whiteness"] and find_correlation(sample, levels["whiteness"], tolerance)
-        return [causes.correlated(sample, *found, alpha)] if found else findings
-    return findings
+    # Correlation scatters the components' levels, so beside it only a clear error counts as a fault of its own.
+    clear = [
+        finding
+        for finding in findings
+        if not finding.interval[0] <= 1 <= finding.interval[1]
+        and (finding.component is None or not 1 / _SCATTER < finding.size < _SCATTER)
+    ]
+    found = not clear and levels["whiteness"] and find_correlation(sample, levels["whiteness"], tolerance)
+    return [causes.correlated(sample, *found, alpha)] if found else findings
 
 
 def _with_rejections(

@@ -20,6 +20,8 @@ from gating.errors import GatingError
 from gating.gate import Gate, as_gate
 
 _LONGEST = 1e10
+_RARE, _SHAKEN = 0.0101, 1.1
+"""If a coasting gate rejects less than this share, the rows soon after a rejection have about this scale."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,21 +55,23 @@ class Alarm(Printable):
 
 
 class _Cusum:
-    """Page's test for a variance of ``ratio`` times S."""
+    """Page's test for a variance of ``ratio`` times S. It passes over the ``skip`` rows after a rejection."""
 
-    def __init__(self, step: Step, ratio: float, run_length: float) -> None:
-        self.slope, self.offset, self.rejected = step.evidence(ratio)
-        self.limit = cusum_limit(step, ratio, 2 * run_length)
+    def __init__(self, step: Step, ratio: float, run_length: float, skip: int) -> None:
+        self.skip, self.evidence = skip, step.evidence(ratio)
+        self.shaken = tuple(a - b for a, b in zip(self.evidence, step.evidence(_SHAKEN), strict=True))
+        self.limit = cusum_limit(step, ratio, 2 * run_length * (1 - step.rejection) ** skip)
         self.clear()
 
     def clear(self) -> None:
         self.height, self.total, self.count, self.start = 0.0, 0.0, 0, 0
 
-    def add(self, value: float, rejected: bool, index: int) -> tuple[int, float] | None:
+    def add(self, value: float, rejected: bool, shaken: bool, index: int) -> tuple[int, float] | None:
         """On an alarm, when the fault began and the mean since."""
+        slope, offset, beyond = self.shaken if shaken else self.evidence
         if self.height <= 0:
             self.height, self.total, self.count, self.start = 0.0, 0.0, 0, index
-        self.height += self.rejected if rejected else self.slope * value + self.offset
+        self.height += beyond if rejected else slope * value + offset
         self.total += value
         self.count += 1
         return (self.start, self.total / self.count) if self.height > self.limit else None
@@ -76,8 +80,9 @@ class _Cusum:
 class _Window:
     """A sliding average between two limits."""
 
-    def __init__(self, step: Step, size: int, run_length: float) -> None:
-        self.low, self.high = window_limits(step, size, run_length)
+    def __init__(self, step: Step, size: int, run_length: float, skip: int) -> None:
+        self.skip, scored = skip, run_length * (1 - step.rejection) ** skip
+        self.low, self.high = window_limits(step, size, max(scored, 2 * size))
         self.rows: deque[tuple[int, float]] = deque(maxlen=size)
         self.clear()
 
@@ -85,7 +90,7 @@ class _Window:
         self.rows.clear()
         self.total = 0.0
 
-    def add(self, value: float, rejected: bool, index: int) -> tuple[int, float] | None:
+    def add(self, value: float, rejected: bool, shaken: bool, index: int) -> tuple[int, float] | None:
         rows = self.rows
         self.total += value - (rows[0][1] if len(rows) == rows.maxlen else 0.0)
         rows.append((index, value))
@@ -133,11 +138,13 @@ class Monitor(Printable):
         self._step = step = Step(self._dof, math.inf if self._gate is None else self._gate.threshold(dof))
         self._coasts = self._gate is not None and self._gate.on_reject == "coast"
         self._lockout = lockout_length(self._gate, self._dof, 0.01 / run_length)
-        scored = run_length * (1 - step.rejection) ** (SKIP * self._coasts)
+        skip = SKIP * self._coasts
+        # A large fault rejects so often that an upward test must score the rows between rejections.
+        brief = min(skip, 1) if step.rejection < _RARE else skip
         self._tests: list[_Cusum | _Window] = (
-            [_Cusum(step, 2.0, scored), _Cusum(step, 0.5, scored)]
+            [_Cusum(step, 2.0, run_length, brief), _Cusum(step, 0.5, run_length, skip)]
             if window is None
-            else [_Window(step, window, max(scored, 2 * window))]
+            else [_Window(step, window, run_length, skip)]
         )
         self._index, self._streak, self._calm = -1, 0, SKIP
         self._count, self._total = 0, 0.0
@@ -156,18 +163,18 @@ class Monitor(Printable):
         if dof is not None and whole(dof, "dof") != self._dof:  # the value with the same tail probability
             rejected = self._gate is not None and value > self._gate.threshold(dof)
             value = min(float(_chi2.isf(max(_chi2.sf(value, dof), 1e-300), self._dof)), step.limit)
-        undisturbed = self._calm >= SKIP
-        self._calm, self._streak = (0, self._streak + 1) if rejected else (self._calm + 1, 0)
-        if undisturbed and not rejected:
+        calm = self._calm
+        self._calm, self._streak = (0, self._streak + 1) if rejected else (calm + 1, 0)
+        if calm >= SKIP and not rejected:
             self._count += 1
             self._total += value
         if self._streak >= self._lockout:
             return self._raise("lockout", self._index - self._streak + 1, None)
-        if undisturbed or not self._coasts:
-            for test in self._tests:
-                if found := test.add(step.stand_in if rejected else value, rejected, self._index):
-                    factor = found[1] / self._dof
-                    return self._raise("overconfident" if factor > 1 else "underconfident", found[0], factor)
+        value, shaken = step.stand_in if rejected else value, self._coasts and calm < SKIP
+        for test in self._tests:
+            if calm >= test.skip and (found := test.add(value, rejected, shaken, self._index)):
+                factor = found[1] / self._dof
+                return self._raise("overconfident" if factor > 1 else "underconfident", found[0], factor)
         return None
 
     @staticmethod

@@ -21,6 +21,13 @@ def test_delay(gate, true_r, most):
     assert trials.delay(np.random.default_rng(0), 300, true_r, gate=gate) <= most
 
 
+def test_behind_a_coasting_gate_a_larger_fault_is_found_sooner():
+    rng, gate = np.random.default_rng(0), g.Gate(0.99, "coast")
+    twice, fourfold = (trials.delay(rng, 600, true_r, gate=gate) for true_r in (2, 4))
+    assert twice <= 45
+    assert fourfold < twice / 2
+
+
 def test_rows_with_fewer_components_keep_the_run_length():
     rng, monitor = np.random.default_rng(0), g.Monitor(3, run_length=200)
     alarms = sum(monitor.update(value, 1) is not None for value in rng.chisquare(1, 60_000).tolist())

@@ -47,7 +47,9 @@ def find_bias(sample: Sample, level: float, alpha: float, tolerance: float) -> t
         f"On average {sample.label(worst)} reads {number(abs(offset), 2)} {'above' if offset > 0 else 'below'} "
         f"the prediction, which is {mean:+.2f}σ ({span(interval)}).{f' Also off: {others}.' if others else ''}",
         "Q and R cannot mend that. Look for an offset, a delay or a frame error, or for a steady force "
-        "that the motion model lacks.",
+        "that the motion model lacks."
+        if abs(mean) > _SLIGHT
+        else "That is real, but too small beside the claimed error to matter.",
         component=sample.source.components[worst],
         _harm=2 * math.log1p(mean**2) if abs(mean) > _SLIGHT else -20.0,
     )

@@ -17,7 +17,7 @@ from gating.consistency.whiteness import Correlation, correlations
 
 _LEANING = 2.5
 """Standard errors of lag-1 correlation at which a wrong level is put down to Q or to R."""
-_MANY_REJECTIONS = 0.1
+_MANY_REJECTIONS, _UNREAL = 0.1, 1e-3
 
 _CAUSES = {
     (True, 1): ("q_too_small", "the filter lags behind the measurements", "Q is likely too small: multiply"),
@@ -54,6 +54,13 @@ def wrong_scale(
             f"Q, R or both are too {'small' if high else 'large'}, and the log alone cannot tell which; tuning can. "
             f"Multiplying both by {number(scale, 2)} mends {'the' if component is None else 'its'} level."
         )
+    if interval[0] < 1 < interval[1]:
+        evidence += " The errors are far from independent and Gaussian, which leaves the size in doubt."
+    if scale < _UNREAL:
+        advice = (
+            "Errors this small are seldom tuning: the target may be at rest, the sensor smoothed or simulated, "
+            "or the units wrong. Rule those out before you lower Q and R."
+        )
     name = None if component is None else sample.source.components[component]
     harm = math.log(scale) if high else -10 - scale
     return Finding(cause, sample.source.name, scale, scale, interval, evidence, advice, name, _harm=harm)
@@ -63,7 +70,12 @@ def correlated(sample: Sample, correlation: Correlation, component: int | None, 
     """A finding on errors of the right size that are not independent."""
     value, interval = correlation.value, correlation.interval(alpha)
     subject = "errors" if component is None else f"errors in {sample.label(component)}"
-    apart = f"Successive {subject}" if correlation.lag == 1 else f"The {subject} {correlation.lag} rows apart"
+    size = f"{value:+.2f} ({span(interval)}), where a good filter has 0."
+    evidence = (
+        f"Successive {subject} are correlated by {size}"
+        if correlation.lag == 1
+        else f"The {subject} are correlated over several lags, most at {correlation.lag} rows apart: {size}"
+    )
     advice = (
         "Look for a slow or periodic effect that the model lacks, or for a sensor that smooths its output."
     )
@@ -79,7 +91,7 @@ def correlated(sample: Sample, correlation: Correlation, component: int | None, 
         None,
         value,
         interval,
-        f"{apart} are correlated by {value:+.2f} ({span(interval)}), where a good filter has 0.",
+        evidence,
         advice,
         None if component is None else sample.source.components[component],
         _harm=abs(value) / 2,

@@ -19,6 +19,7 @@ _TAIL = 1e-3
 HIGH_BULK = 1.5
 """A median this many times too large is not the work of outliers."""
 _START_ROWS, _START_TAIL, _QUIET_ROWS = 3, 1e-4, 5
+_TOGETHER = 3
 _MEDIAN = 0.454936423119572  # of χ² with one degree of freedom
 
 
@@ -107,9 +108,22 @@ def wild_values(
         share_interval(max(count, 1), max(total, 1), alpha),
         f"{extent} far beyond the spread of the rest. The worst, at {sample.place(worst)}, "
         f"has NIS {number(sample.log.nis[worst])}.",
-        "The gate keeps them out. Look for their source; raising R is not the cure."
-        if gated
-        else f"{'Put a gate on them' if sample.gate is None else 'Narrow the gate'}, or mend their source; "
-        "raising R is not the cure. If they come with manoeuvres, the motion model is too simple.",
+        _advice(sample, wild, gated),
         _harm=0.1 if gated else math.log1p(float(sample.nis[wild].sum() / dof.sum())),
+    )
+
+
+def _advice(sample: Sample, wild: Bools, gated: bool) -> str:
+    rows = np.flatnonzero(wild)
+    if len(rows) >= _TOGETHER and rows[-1] - rows[0] < 2 * len(rows):
+        return (
+            f"They come together, from {sample.place(rows[0])}: look for a jump, a manoeuvre or a sensor fault "
+            "there. Raising R is not the cure."
+        )
+    if gated:
+        return "The gate keeps them out. Look for their source; raising R is not the cure."
+    passed = f"The gate lets {int((~sample.outside[rows]).sum()):,} of {len(rows):,} through. Narrow it"
+    return (
+        f"{'Put a gate on them' if sample.gate is None else passed}, or mend their source; "
+        "raising R is not the cure. If they come with manoeuvres, the motion model is too simple."
     )

@@ -11,7 +11,7 @@ from gating.consistency.verdict import Finding, Verdict
 from gating.mahalanobis.fitted import CovarianceFit
 from gating.mahalanobis.t2 import Chart, T2Chart
 from gating.plots import likelihoods, logs, multivariate, scenes, studies
-from gating.plots.style import SIZE, axes
+from gating.plots.style import SIZE, axes, finish
 from gating.simulation.scenario import Simulation
 from gating.simulation.study import Study
 from gating.tracking.results import Tracking
@@ -31,10 +31,18 @@ def finding(verdict: Verdict, found: Finding, ax: Any) -> Any:
     ax = logs.nis(log, sensor, ax=ax)
     if found.cause == "outliers" and np.isfinite((own := log[sensor]).nis).any():
         worst = np.nanargmax(own.nis)
-        ax.plot(own.t[worst], own.nis[worst], "o", color="black", markersize=11, fillstyle="none")
+        ax.plot(
+            own.t[worst],
+            own.nis[worst],
+            "o",
+            color="black",
+            markersize=11,
+            fillstyle="none",
+            label="the worst",
+        )
     if found.start is not None:
-        ax.axvline(found.start, color="black", linestyle=":", linewidth=1.2)
-    return ax
+        ax.axvline(found.start, color="black", linestyle=":", linewidth=1.2, label="start of the fault")
+    return finish(ax, ax.get_title("left"), ax.get_xlabel(), ax.get_ylabel())
 
 
 def _panels(count: int) -> list[Any]:

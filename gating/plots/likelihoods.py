@@ -13,9 +13,18 @@ from gating.plots.style import BLUE, GREEN, RED, axes, finish, plain_log, text
 from gating.tuning.fit import Fit
 
 
-def _grid(start: float, count: int) -> Floats:
-    """Log-factors about the top, closest near it, that reach past the start."""
-    low, high = (np.arcsinh(5 * end) for end in (min(1.25 * start, -1.0), max(1.25 * start, 1.0)))
+def _interval(fit: Fit, name: str) -> Floats:
+    """A parameter's interval as log-factors on its value. NaN if it has no ends, or the block has several."""
+    own = fit.parameters.get(name)
+    if own is None or not 0 < own.interval[0] <= own.value <= own.interval[1] < np.inf:
+        return np.full(2, np.nan)
+    return np.asarray(np.log(np.divide(own.interval, own.value)))
+
+
+def _grid(start: float, interval: Floats, count: int) -> Floats:
+    """Log-factors about the top, closest near it, that reach past the start and the interval."""
+    marks = np.r_[-1.0, 1.0, 1.25 * start, 1.6 * interval]
+    low, high = np.arcsinh(5 * np.nanmin(marks)), np.arcsinh(5 * np.nanmax(marks))
     return np.asarray(np.sinh(np.r_[np.linspace(low, 0, count + 1), np.linspace(0, high, count + 1)[1:]]) / 5)
 
 
@@ -34,12 +43,13 @@ def likelihood(fit: Fit, sensor: str | None = None, *, ax: Any = None) -> Any:
         )
     elif sensor not in free:
         raise GatingError(f"The fit has no free R for a sensor {sensor!r}.")
-    ax, lines, starts, labels = axes(ax), [], [], []
+    ax, lines, starts, intervals, labels = axes(ax), [], [], [], []
     for block, part in (free[name] for name in dict.fromkeys([None, sensor]) if name in free):
         line = np.zeros(len(peak.theta))
         line[part.start : part.start + block.variances] = 1
         lines.append(line)
         starts.append(0.0 if fit._guessed else float(-peak.theta @ line / line.sum()))
+        intervals.append(_interval(fit, block.name))
         labels.append(f"{text(block.name)}, as a factor on {'the best' if fit._guessed else 'yours'}")
     count, best = 3 if surface.rows > 100_000 else 6, np.exp(-np.array(starts))
 
@@ -47,13 +57,13 @@ def likelihood(fit: Fit, sensor: str | None = None, *, ax: Any = None) -> Any:
         return float(min(peak.height - surface(peak.theta + np.array(steps) @ lines), 1e12))
 
     if len(lines) == 1:
-        steps = _grid(starts[0], 3 * count)
+        steps = _grid(starts[0], intervals[0], 3 * count)
         ax.plot(np.exp(steps) * best[0], [loss(step) for step in steps], color=BLUE)
         ax.set_yscale("symlog", linthresh=2)
         yours, top = (1, loss(starts[0])), (best[0], 0)
         labels.append("log-likelihood below the best")
     else:
-        grids = [_grid(start, count) for start in starts]
+        grids = [_grid(*own, count) for own in zip(starts, intervals, strict=True)]
         spline = RectBivariateSpline(
             grids[0],
             grids[1],
@@ -62,17 +72,31 @@ def likelihood(fit: Fit, sensor: str | None = None, *, ax: Any = None) -> Any:
         a, b = (np.interp(np.linspace(0, 2 * count, 200), np.arange(2 * count + 1), grid) for grid in grids)
         losses = (1e3 * np.expm1(spline(a, b).T)).clip(0)
         levels = [0, 3, *10.0 ** np.arange(1, max(np.log10(losses.max() + 1), 1) + 1)]
-        shades = [GREEN, *(str(0.95 - 0.5 * k / len(levels)) for k in range(len(levels) - 2))]
+        shades = [
+            GREEN if peak.converged else "white",
+            *(str(0.95 - 0.5 * k / len(levels)) for k in range(len(levels) - 2)),
+        ]
         filled = ax.contourf(np.exp(a) * best[0], np.exp(b) * best[1], losses, levels, colors=shades)
         ax.figure.colorbar(filled, ax=ax, label="log-likelihood below the best", format="{x:g}")
-        ax.fill([], [], color=GREEN, label="95% region, if the model holds")
+        if peak.converged:
+            ax.fill([], [], color=GREEN, label="95% region, if the model holds")
+            reach = abs(best[:, None] * np.expm1(intervals))
+            ax.errorbar(
+                *best, reach[1, :, None], reach[0, :, None], "none", ecolor="black", elinewidth=0.8, capsize=3
+            )
         ax.set_yscale("log")
         plain_log(ax.yaxis)
         yours, top = (1, 1), (best[0], best[1])
     if not fit._guessed:
         ax.annotate("", top, yours, arrowprops={"arrowstyle": "->", "color": RED, "shrinkA": 6, "shrinkB": 8})
         ax.plot(*yours, "o", color=RED, label="yours")
-    ax.plot(*top, "+", color="black", markersize=7, label="best")
+    ax.plot(
+        *top,
+        "+",
+        color="black",
+        markersize=7,
+        label="best ± 95%" if len(lines) > 1 and peak.converged else "best",
+    )
     ax.set_xscale("log")
     plain_log(ax.xaxis)
     return finish(ax, "Which Q and R fit", labels[0], labels[1])

@@ -9,9 +9,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from gating import _chi2
-from gating._validation import Floats, Ints, floats, whole
+from gating._validation import Bools, Floats, Ints, floats, whole
 from gating.consistency.checking import log_of
 from gating.consistency.law import Law
+from gating.consistency.limits import Step
+from gating.consistency.rejections import lockouts
 from gating.consistency.sample import Sample, sample_of
 from gating.consistency.whiteness import correlations
 from gating.errors import GatingError
@@ -60,6 +62,19 @@ def _in_time(sample: Sample, rows: Any) -> Ints:
     return index[np.argsort(sample.log.t[index], kind="stable")]
 
 
+def _levels(sample: Sample, dof: int, limit: float, per_axis: bool) -> tuple[Floats, Bools, float]:
+    """What the running mean averages, over which rows, and where their law is cut off.
+
+    Accepted rows alone would look honest while the gate rejects most, so known rejections count too.
+    """
+    levels, rejected = sample.nis * dof / sample.log.dof, sample.log.rejected
+    if sample.gate is None or sample.source.dropped or sample.source.associated:
+        return levels, sample.kept, limit
+    levels[rejected] = Step(1, limit).stand_in + dof - 1 if per_axis else Step(dof, limit).stand_in
+    shaken = np.r_[False, rejected[:-1]] & (sample.gate.on_reject == "coast")
+    return levels, ~np.isnan(levels) & (~shaken | lockouts(sample, 0.05)[0]), np.inf
+
+
 def nis(log: Any, sensor: str | None = None, *, window: int | None = None, ax: Any = None) -> Any:
     """NIS over time, with the gate, the rejections, and the running mean inside its 95% bounds."""
     sample, ax = _sample(log, sensor), axes(ax)
@@ -85,9 +100,10 @@ def nis(log: Any, sensor: str | None = None, *, window: int | None = None, ax: A
         ax.axhline(
             limit, color=RED, linestyle="--", linewidth=1, label="gate, on each axis" if per_axis else "gate"
         )
-    if len(kept := _in_time(sample, sample.kept)):
-        middle, means, size = _running(t[kept], values[kept] * dof / sample.log.dof[kept], window)
-        law = Law(np.array([dof]), np.array([size]), np.array([limit]), per_axis)
+    levels, averaged, cut = _levels(sample, dof, limit, per_axis)
+    if len(used := _in_time(sample, averaged)):
+        middle, means, size = _running(t[used], levels[used], window)
+        law = Law(np.array([dof]), np.array([size]), np.array([cut]), per_axis)
         ax.plot(middle, means.clip(low), color=BLUE, linewidth=2, label=f"mean of {size:,}")
         ax.axhspan(
             *(law.quantile(p) / size for p in (0.025, 0.975)),

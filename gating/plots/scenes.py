@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gating._validation import Floats, rows
+from gating._validation import Bools, Floats, rows
 from gating.errors import GatingError
 from gating.filtering import Run
 from gating.models import Model, Position
@@ -58,7 +58,13 @@ def _gates(result: Tracking, records: Any, most: int) -> list[Floats]:
 
 
 def _draw(
-    ax: Any, model: Model, points: Floats, truth: Any, paths: dict[int, Floats], gates: list[Floats]
+    ax: Any,
+    model: Model,
+    points: Floats,
+    truth: Any,
+    paths: dict[int, Floats],
+    gates: list[Floats],
+    far: int = 0,
 ) -> Any:
     from matplotlib.collections import LineCollection
 
@@ -70,7 +76,7 @@ def _draw(
             color=GREY,
             markersize=7 if len(shown) < 100 else 3 if len(shown) < 2000 else 1,
             alpha=0.6,
-            label="detections",
+            label="detections" + f" ({far:,} further off)" * bool(far),
             zorder=1,
         )
     for lines, look in (
@@ -82,15 +88,25 @@ def _draw(
             list(_paths(truth).values()),
             {"colors": "black", "linewidths": 0.7, "linestyles": "--", "label": "truth", "zorder": 3},
         ),
-        (gates, {"colors": BLUE, "linewidths": 0.6, "label": "gates", "zorder": 4}),
+        (gates, {"colors": "0.3", "linewidths": 0.5, "label": "gates", "zorder": 4}),
     ):
         if lines:
             ax.add_collection(LineCollection(lines, **look))
     if stations := [sensor.at for sensor in model.sensors.values() if isinstance(sensor, Polar)]:
         ax.plot(*np.transpose(stations), "^", color=RED, label="sensor")
     ax.autoscale_view()
+    ax.ticklabel_format(style="plain", useOffset=False)
     ax.set_aspect("equal", "datalim")
     return finish(ax, "Tracks" if paths else "Detections", *map(text, model.state_names[:2]))
+
+
+def _far(points: Floats, lines: list[Floats], margin: float) -> Bools:
+    """The points that would shrink the lines: outside their box by more than ``margin`` times its length."""
+    if not lines:
+        return np.zeros(len(points), bool)
+    low, high = (pick(np.concatenate(lines), axis=0) for pick in (np.min, np.max))
+    reach = margin * (high - low).max() or np.inf
+    return np.asarray(((points < low - reach) | (points > high + reach)).any(axis=1))
 
 
 def _parts(result: Any, scans: Any) -> tuple[Model, list[Floats], list[Any]]:
@@ -125,7 +141,12 @@ def tracks(result: Any, scans: Any = None, *, ax: Any = None) -> Any:
         line, known = result._problem.timeline, np.isfinite(result.P[:, 0, 0])
         paths = _paths([(np.zeros(known.sum()), result.x[known])])
         points = points or [_in_plane(model, i, line.z[line.sensor == i]) for i in range(len(model.sensors))]
-    return _draw(axes(ax), model, np.concatenate([np.empty((0, 2)), *points]), truth, paths, gates)
+    seen = np.concatenate([np.empty((0, 2)), *points])
+    # One filter may have lost its target, whose measurements then matter though they are well away.
+    far = _far(
+        seen, [*paths.values(), *_paths(truth).values(), *gates], 3 if isinstance(result, Run) else 0.5
+    )
+    return _draw(axes(ax), model, seen[~far], truth, paths, gates, int(far.sum()))
 
 
 def animate(result: Tracking, scans: Any = None, *, ax: Any = None) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gating._validation import instance, one_of
-from gating.plots.style import CYCLE, GREY, axes, finish, plain_log, text, thinned
+from gating.plots.style import BLUE, CYCLE, GREY, axes, finish, plain_log, text, thinned
 from gating.simulation.study import Study
 
 
@@ -31,18 +31,36 @@ def study(result: Study, metric: str = "nees", *, ax: Any = None) -> Any:
             markersize=3,
             label=text(own._label() or f"mean of {own.runs:,} runs"),
         )
-        if metric != "gospa":
-            shade = GREY if len(result.results) == 1 or metric == "nees" else colour
-            band = {
-                "alpha": 0.3 if shade == colour else 0.4,
-                "linewidth": 0,
-                "label": None if k else "honest (95%)",
-            }
-            if shade == colour or k == 0:
-                ax.fill_between(t[some], series.low[some], series.high[some], color=shade, step="mid", **band)
+        if metric == "gospa":
+            continue
+        if k == 0:
+            band = (t[some], series.low[some], series.high[some])
+            ax.fill_between(*band, color=GREY, alpha=0.4, linewidth=0, step="mid", label="honest (95%)")
+        elif metric == "nis":  # each gate has bounds of its own
+            for edge in (series.low, series.high):
+                ax.plot(t[some], edge[some], ":", color=colour, linewidth=0.8)
     if metric != "gospa" and ax.dataLim.y1 > 30 * max(ax.dataLim.y0, 0.5):
         ax.set_yscale("log")
         plain_log(ax.yaxis)
     else:
         ax.set_ylim(bottom=0)
     return finish(ax, f"{text(result.scenario)}: {metric.upper()} across runs", "time (s)", metric.upper())
+
+
+def sweep(result: Study, *, ax: Any = None) -> Any:
+    """Mean GOSPA at each value of the sweep, with its interval."""
+    ax, done = axes(ax), [own for own in result.results if own.runs]
+    means = np.array([own.metrics["gospa"].mean for own in done])
+    ends = np.transpose([own.metrics["gospa"].interval for own in done])
+    ax.errorbar(
+        range(len(done)),
+        means,
+        abs(ends - means),
+        fmt="o-",
+        color=BLUE,
+        capsize=4,
+        label="mean (95% interval)",
+    )
+    (name,) = done[0].setting
+    ax.set_xticks(range(len(done)), [text(own.setting[name]) for own in done])
+    return finish(ax, f"{text(result.scenario)}: GOSPA over the sweep", text(name), "GOSPA")

@@ -29,6 +29,31 @@ def test_nis_shows_the_gate_and_every_rejection():
     np.testing.assert_array_equal(line(ax, "rejected").get_xdata(), run.t[run.innovations.rejected])
 
 
+@pytest.mark.parametrize("gate", [None, 0.99, 0.95, g.Gate(0.99, "coast")])
+def test_the_running_mean_keeps_to_its_band_if_the_filter_is_honest(gate):
+    rng, inside = np.random.default_rng(0), []
+    for _ in range(20):
+        plt.close("all")
+        ax = base(rng, gate=gate).plot()
+        (band,), means = ax.patches, line(ax, "mean").get_ydata()
+        inside.append(np.mean((means > band.get_y()) & (means < band.get_y() + band.get_height())))
+    assert 0.9 < np.mean(inside) < 0.99
+
+
+def test_the_running_mean_rises_where_the_gate_rejects():
+    values = np.random.default_rng(0).chisquare(2, 1000) * np.repeat([1, 1000], 500)
+    t, means = line(plots.nis(g.Innovations.from_nis(values, 2, gate=0.99)), "mean").get_data()
+    assert means[t > 600].min() > 9.21
+
+
+def test_a_wild_detection_does_not_shrink_the_track():
+    z = positions(np.random.default_rng(0), 200)
+    z[100] = 1e7
+    ax = plots.tracks(g.estimate(base_model(), z, gate=0.99))
+    assert ax.dataLim.x1 < 1e5
+    assert "1 further off" in line(ax, "detections").get_label()
+
+
 def test_qq_follows_the_line_behind_a_gate():
     log = g.Innovations.from_nis(np.random.default_rng(0).chisquare(2, 100_000), 2, gate=0.9)
     np.testing.assert_allclose(*line(plots.qq(log), "accepted").get_data(), atol=0.08)

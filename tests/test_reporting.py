@@ -1,5 +1,6 @@
 import os
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from playwright.sync_api import sync_playwright
 from simulate import positions
 
 import gating as g
+from gating.reporting.contents import pages_of
 
 NAME = r'<img src=x onerror="document.title=1">$\bad{$ 漢'
 
@@ -36,3 +38,24 @@ def test_the_page_in_a_browser(tmp_path):
             words, picture = (page.locator(f"section > {tag}").first.bounding_box() for tag in ("div", "img"))
             assert (picture["x"] > words["x"] + words["width"]) == beside
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_report_cannot_replace_data(tmp_path):
+    (path := tmp_path / "log.csv").write_text("nis\n1\n")
+    with pytest.raises(g.GatingError, match="HTML"):
+        g.report(g.Innovations.from_nis(np.ones(50), 1), path)
+    assert path.read_text() == "nis\n1\n"
+
+
+def test_many_results_have_an_overview_and_the_worst_in_full():
+    nis = np.random.default_rng(0).chisquare(2, 500)
+    overview, *shown = pages_of({k: g.Innovations.from_nis(k * nis, 2) for k in range(1, 7)}, None)
+    assert [row[0] for row in overview.parts[0].table[1]] == list("654321")
+    assert [page.name for page in shown] == list("6543")
+
+
+def test_a_study_with_many_findings_is_inconsistent_though_most_runs_pass():
+    study = g.monte_carlo(g.load_scenario("straight"), 20, workers=1)
+    for flagged, status in ((0.05, "consistent"), (0.4, "inconsistent")):
+        result = replace(study.results[0], verdicts={"consistent": 1 - flagged, "drift": flagged})
+        assert pages_of(replace(study, results=(result,)), None)[0].status == status

@@ -30,7 +30,7 @@ class _Result(NamedTuple):
         return "unreadable" if self.verdict is None else self.verdict.status
 
     def rank(self) -> tuple[int, float]:
-        harm = self.verdict.findings[0]._harm if self.verdict is not None and self.verdict.findings else 0.0
+        harm = 0.0 if self.verdict is None else self.verdict._harm
         return ("inconsistent", "unreadable", "inconclusive", "consistent").index(self.status), -harm
 
 
@@ -126,9 +126,12 @@ def check_files(
             worse = _baseline.compare(log, baseline, alpha or 0.001, tolerance or 1.1, "--update-baseline")
     results.sort(key=_Result.rank)
     named = {str(result.path): result.error or result.verdict for result in results}
+    compared = f"{'Wrote' if update else 'WORSE than' if worse else 'No worse than'} the baseline {baseline}."
     write_report(
         named if len(files) > 1 else results[0].verdict,
         counted(len(files), "file") if len(files) > 1 else None,
+        notes=worse or (),
+        outcome=None if worse is None else ("inconsistent" if worse else "consistent", compared),
     )
     if as_json:
         found = [
@@ -142,8 +145,7 @@ def check_files(
         ]
         say_json({"files": found, "worse": worse})
     elif worse is not None:
-        outcome = "Wrote" if update else "WORSE than" if worse else "No worse than"
-        say("\n".join([f"{outcome} the baseline {baseline}.", *(paragraph(how, "- ") for how in worse)]))
+        say("\n".join([compared, *(paragraph(how, "- ") for how in worse)]))
     else:
         say(results[0].verdict if len(results) == 1 else _summary(results))
     statuses = {result.status for result in results}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Option
 
-from gating._display import counted, number, table
+from gating._display import counted, table
 from gating.cli import options
 from gating.cli.reports import reporter
 from gating.cli.terminal import announce_compilation, reporting_errors, say, say_json, say_notes
@@ -42,6 +42,7 @@ def filter_file(
     time: options.Time = None,
     time_unit: options.TimeUnit = None,
     date_order: options.DateOrder = None,
+    skip_held: options.SkipHeld = False,
     gate: options.Gate = None,
     by: Annotated[
         str | None, Option("--by", metavar="COLUMN", help="Filter each ship or vehicle on its own.")
@@ -61,7 +62,13 @@ def filter_file(
     write_report = reporter(report, force, [data, model], [out])
     with reporting_errors():
         flags = ModelFlags(model, motion, q, std, columns, lat, lon)
-        reading = {"time": time, "time_unit": time_unit, "date_order": date_order, "by": by}
+        reading = {
+            "time": time,
+            "time_unit": time_unit,
+            "date_order": date_order,
+            "by": by,
+            "skip_held": skip_held or None,
+        }
         job = prepare(data, flags, {"data": reading, "gate": {"probability": gate}}, out, force)
         column = job.spec.data.by
         group = None if column is None else job.recording.table.name(column)
@@ -72,19 +79,23 @@ def filter_file(
             import pandas as pd
 
             job.out.write_csv(pd.concat([result.frame for result in results], ignore_index=True))
-    if group is None:
-        write_report(results[0].run, verdict=results[0].verdict)
-    else:
-        write_report({f"{group} {own.series.name}": own.verdict for own in results})
     notes = job.recording.notes
     if group is None:
         notes += job.recording.doubt_about_identity()
     if smooth and out is None:
         notes += ("--smooth changes only what --out writes, and there is no --out.",)
+    remarks = [
+        *notes,
+        *(f"{group} {own.series.name}: " * bool(group) + note for own in results for note in own.notes),
+    ]
+    if group is None:
+        write_report(results[0].run, verdict=results[0].verdict, notes=remarks)
+    else:
+        write_report({f"{group} {own.series.name}": own.verdict for own in results}, notes=remarks)
     if as_json:
         _print_json(job, group, results, notes)
     else:
-        _print_text(job, group, results, notes)
+        _print_text(job, group, results, remarks)
 
 
 def _filter(job: Job, series: Series, group: str | None, smoothed: bool) -> _Result:
@@ -132,35 +143,17 @@ def _print_json(job: Job, group: str | None, results: list[_Result], notes: tupl
     say_json({"rows": len(job.recording.table), "by": group, "runs": runs, "notes": notes})
 
 
-def _print_text(job: Job, group: str | None, results: list[_Result], notes: tuple[str, ...]) -> None:
+def _print_text(job: Job, group: str | None, results: list[_Result], notes: list[str]) -> None:
     say(job.heading())
+    say_notes(notes)
     if group is None:
         (result,) = results
-        say_notes([*notes, *result.notes])
         say(f"Log-likelihood {result.log_likelihood:.4f}\n\n{result.verdict}")
     else:
-        say_notes([*notes, *(f"{group} {own.series.name}: {note}" for own in results for note in own.notes)])
-        say(
-            "\n"
-            + table([group, "rows", "mean NIS", "rejected", "verdict", "first finding"], map(_row, results))
-        )
+        rows = [[own.series.name, f"{len(own.series):,}", *own.verdict._brief().values()] for own in results]
+        say("\n" + table([group, "rows", *results[0].verdict._brief()], rows))
         statuses = [result.verdict.status for result in results]
         tally = (f"{statuses.count(s)} {s}" for s in ("consistent", "inconsistent", "inconclusive"))
         say(f"\n{counted(len(results), 'run')}: {', '.join(tally)}.")
     if job.out:
         say(f"\nWrote {job.out.path}")
-
-
-def _row(result: _Result) -> list[object]:
-    verdict = result.verdict
-    scored = {name: own for name, own in verdict.sensors.items() if own.count}
-    named = len(verdict.sensors) > 1
-    means = [(f"{name} " if named else "") + number(own.mean_nis) for name, own in scored.items()]
-    return [
-        result.series.name,
-        f"{len(result.series):,}",
-        ", ".join(means) or "-",
-        sum(own.rejected for own in verdict.sensors.values()),
-        verdict.status,
-        verdict.findings[0].cause if verdict.findings else "",
-    ]

@@ -55,3 +55,4 @@ BirthSpeed = Annotated[
 Report = Annotated[
     Path | None, Option("--report", metavar="FILE.html", help="Write a report, with pictures.")
 ]
+SkipHeld = Annotated[bool, Option("--skip-held", help="Leave out a reading that repeats the one before.")]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from gating._display import paragraph
+from gating._display import number, paragraph
 from gating.cli import options
 from gating.cli.reports import reporter
 from gating.cli.terminal import announce_compilation, reporting_errors, say, say_json
@@ -55,6 +55,10 @@ def simulate(
     write_report = reporter(report, force, [Path(scenario or "")], [out, truth])
     with reporting_errors():
         if scenario is None:
+            if report or out or truth or runs or sweep:
+                raise GatingError(
+                    "which scenario? Give a file or a name; gating simulate alone lists the names."
+                )
             found = {name: load_scenario(path)._spec.description for name, path in shipped().items()}
             if as_json:
                 return say_json({"scenarios": found})
@@ -127,7 +131,10 @@ def _once(
     for file, frame in zip(files, (simulation.to_frame, simulation.truth_frame), strict=True):
         if file:
             file.write_csv(frame())
-    write_report(result, scene.name, verdict=verdict, scans=simulation)
+    figures = "; ".join(f"{name} {number(value)}" for name, value in scores.summary.items())
+    write_report(
+        result, scene.name, verdict=verdict, scans=simulation, notes=[f"Against the truth: {figures}."]
+    )
     expected = scene._as_expected(verdict)
     if as_json:
         return say_json(

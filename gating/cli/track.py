@@ -115,9 +115,9 @@ def track_file(
         notes.append(
             "No track outscored the clutter. Its density is per unit of area, not the count in a scan."
         )
-    write_report(result, verdict=verdict, scans=scans)
     counts, sentence = summary(tracks, len(scans))
     scored = None if identities is None else score(tracks, identities)
+    write_report(result, verdict=verdict, scans=scans, notes=[*([str(scored)] if scored else []), *notes])
     if as_json:
         known = {"rows": len(series.table), "origin": origin_of(series), **counts}
         say_json({**known, "truth": scored and asdict(scored), "verdict": verdict.to_dict(), "notes": notes})

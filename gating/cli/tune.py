@@ -41,6 +41,7 @@ def tune_file(
     time: options.Time = None,
     time_unit: options.TimeUnit = None,
     date_order: options.DateOrder = None,
+    skip_held: options.SkipHeld = False,
     gate: options.Gate = None,
     by: Annotated[
         str | None, Option("--by", metavar="COLUMN", help="Tune each ship or vehicle on its own.")
@@ -73,6 +74,8 @@ def tune_file(
     from gating._progress import showing
     from gating.cli.job import ModelFlags, prepare
     from gating.io.model_writer import with_noise
+    from gating.io.schemas import GateSpec
+    from gating.tuning.logs import RECOVERY, USUAL_GATE
 
     write_report = reporter(report, force, [data, model], [out])
     with reporting_errors():
@@ -82,7 +85,13 @@ def tune_file(
                 raise GatingError("what is fixed needs a value. Give it in --q or --std.")
             q, std = q or "1", std or "1"
         flags = ModelFlags(model, motion, q, std, columns, lat, lon)
-        reading = {"time": time, "time_unit": time_unit, "date_order": date_order, "by": by}
+        reading = {
+            "time": time,
+            "time_unit": time_unit,
+            "date_order": date_order,
+            "by": by,
+            "skip_held": skip_held or None,
+        }
         job = prepare(
             data,
             flags,
@@ -109,8 +118,13 @@ def tune_file(
         if job.out:
             if guessed and any(p.interval == (0, math.inf) for p in fits[0].parameters.values()):
                 raise GatingError(f"{data}: no model was written. {' '.join(fits[0].warnings)}")
+            spec = job.spec
+            if recovering := fits[0]._locks_out and job.gate is None:
+                spec = spec.model_copy(
+                    update={"gate": GateSpec(probability=USUAL_GATE, recover_after=RECOVERY)}
+                )
             with job.out.open() as file:
-                file.write(with_noise(job.spec, fits[0].model))
+                file.write(with_noise(spec, fits[0].model))
     label = None if column is None else job.recording.table.name(column)
     notes = [*job.recording.notes, *(note for series in parts for note in series.notes)]
     tracking = any(name.startswith("Pd") for name in fits[0].parameters)
@@ -122,7 +136,10 @@ def tune_file(
             )
     names = [None if pool else group[0].name for group in groups]
     write_report(
-        fits[0] if len(fits) == 1 else {f"{label} {name}": fit for name, fit in zip(names, fits, strict=True)}
+        fits[0]
+        if len(fits) == 1
+        else {f"{label} {name}": fit for name, fit in zip(names, fits, strict=True)},
+        notes=notes,
     )
     if as_json:
         found = [{"group": name, **fit.to_dict()} for name, fit in zip(names, fits, strict=True)]
@@ -133,8 +150,11 @@ def tune_file(
     say(f"\n{fits[0]}" if label is None or pool else f"\n{_each(label, parts, fits)}")
     if job.out:
         command = "track" if tracking else "filter"
-        gated = " --gate 0.99" if fits[0].outliers and job.gate is None else ""
-        say(f"\nWrote {job.out.path}. Run it with: gating {command} {data} --model {job.out.path}{gated}")
+        gated = f" --gate {USUAL_GATE}" if fits[0].outliers and job.gate is None and not recovering else ""
+        say(
+            f"\nWrote {job.out.path}{', with such a gate' * recovering}. "
+            f"Run it with: gating {command} {data} --model {job.out.path}{gated}"
+        )
 
 
 def _freedoms(job: Job, given: list[str]) -> dict[str, str]:
@@ -191,6 +211,7 @@ def _doubts(fit: Fit) -> str:
         "collapses": "collapse",
         "cannot identify": "unidentified",
         "converge": "unconverged",
+        "locks the tuned": "lockout",
         "at fault": "model",
     }
     return ", ".join(word for phrase, word in words.items() if phrase in " ".join(fit.warnings))

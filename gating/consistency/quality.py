@@ -26,7 +26,12 @@ def _held(sample: Sample) -> str | None:
         return None
     return (
         f"Held values: {percent(same.mean())} of the rows repeat the row before exactly. If the logger holds "
-        "each reading, the same error counts several times and no test here is valid: keep only new readings."
+        "each reading, the same error counts several times and no test here is valid: keep only new readings"
+        + (
+            "."
+            if log._measured is None or log._lines is None
+            else ", as --skip-held does in gating filter and tune."
+        )
     )
 
 

@@ -171,6 +171,24 @@ class Verdict(Plottable):
         """Return the verdict as data that `json.dumps` can write."""
         return {"format": FORMAT, "summary": self._headline, **as_json(self)}
 
+    @property
+    def _harm(self) -> float:
+        return self.findings[0]._harm if self.findings else 0.0
+
+    def _brief(self) -> dict[str, object]:
+        """One row of a table of verdicts."""
+        named = len(self.sensors) > 1
+        scored = {name: own for name, own in self.sensors.items() if own.count}
+        blamed = [finding.sensor for finding in self.findings if finding.sensor in scored]
+        shown = blamed[:1] if blamed and len(scored) > 2 else scored
+        means = [f"{name} " * named + number(scored[name].mean_nis) for name in shown]
+        return {
+            "mean NIS": ", ".join(means) or "-",
+            "rejected": sum(own.rejected for own in self.sensors.values()),
+            "verdict": self.status,
+            "first finding": self.findings[0].cause if self.findings else "",
+        }
+
     def _table(self) -> tuple[list[str], list[tuple[str, ...]]]:
         header = [
             "sensor",
@@ -267,13 +285,15 @@ def conclude(
         headline = reason[0].lower() + reason[1:]
     else:
         most = max(summary.count for summary in sensors.values())
+        rejected = sum(summary.rejected for summary in sensors.values())
         headline = (
             f"only {counted(most, 'row')} could be tested, too few to show even a threefold error in variance. "
-            + (
-                f"The gate rejected {rejected:,}, so the filter may be far too confident: try it with no gate."
-                if (rejected := sum(summary.rejected for summary in sensors.values())) > max(most, 2)
-                else "Log about 100 measurements or more."
-            )
+            if most
+            else "no row could be tested. "
+        ) + (
+            f"The gate rejected {rejected:,}, so the filter may be far too confident: try it with no gate."
+            if rejected > max(most, 2)
+            else "Log about 100 measurements or more."
         )
     judged = {*seen, *(finding.sensor for finding in ranked), *lacking}
     if status != "inconclusive":

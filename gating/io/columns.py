@@ -44,6 +44,14 @@ class Readings:
         variances = None if self.variances is None else self.variances[which]
         return Readings(self.rows[which], self.t[which], self.z[which], variances, self.geodetic)
 
+    def fresh(self) -> Readings:
+        """Without the rows that repeat the reading before them in time."""
+        order = np.argsort(self.t, kind="stable")
+        order = order[~np.isnan(self.z[order]).all(axis=1)]
+        now, before = self.z[order[1:]], self.z[order[:-1]]
+        held = ((now == before) | (np.isnan(now) & np.isnan(before))).all(axis=1)
+        return self.take(np.delete(np.arange(len(self.t)), order[1:][held]))
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -104,11 +112,16 @@ class Recording:
                 yield self._series(str(names[code]), own)
 
     def _series(self, name: str | None, readings: dict[str, Readings]) -> Series:
+        notes = []
+        if self.data.skip_held:
+            given, readings = readings, {sensor: own.fresh() for sensor, own in readings.items()}
+            if held := sum(len(given[sensor].t) - len(own.t) for sensor, own in readings.items()):
+                notes.append(f"Left out {counted(held, 'held reading')}.")
         fixes = np.concatenate([np.empty((0, 2)), *(own.z for own in readings.values() if own.geodetic)])
         fixes = fixes[np.isfinite(fixes).all(axis=1)]
         if not len(fixes) and not self.data.origin:
             blank = {s: replace(own, z=own.z * np.nan) for s, own in readings.items() if own.geodetic}
-            return Series(name, self.table, readings | blank, None, ())
+            return Series(name, self.table, readings | blank, None, tuple(notes))
         plane = LocalPlane(*self.data.origin) if self.data.origin else LocalPlane.amid(fixes)
         local, far = dict(readings), []
         for sensor, own in readings.items():
@@ -116,10 +129,11 @@ class Recording:
                 metres = plane.to_metres(own.z)
                 local[sensor] = replace(own, z=metres[:, :2], geodetic=False)
                 far += self.table.lines[own.rows[np.linalg.norm(metres, axis=1) > REACH]].tolist()
-        note = (
-            f"Over {REACH / 1000:g} km from the origin, where local metres are distorted: line {listed(far)}."
-        )
-        return Series(name, self.table, local, plane, (note,) if far else ())
+        if far:
+            notes.append(
+                f"Over {REACH / 1000:g} km from the origin, where local metres are distorted: line {listed(far)}."
+            )
+        return Series(name, self.table, local, plane, tuple(notes))
 
 
 def usual_columns(table: Table, kind: str, size: int | None = None) -> dict[str, Any]:

@@ -30,6 +30,7 @@ class DataSpec(Section):
     decimal: Literal[".", ","] | None = None
     by: Column | None = None
     sensor: Column | None = None
+    skip_held: bool = False
     origin: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
 
     @model_validator(mode="after")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,18 +12,21 @@ import numpy as np
 from gating import plots
 from gating._display import counted, number, percent
 from gating.consistency import Verdict, check
+from gating.consistency.rejections import excess
 from gating.consistency.verdict import Finding, headline_of
 from gating.errors import GatingError
 from gating.filtering import Run
 from gating.mahalanobis.fitted import CovarianceFit
 from gating.mahalanobis.listing import Listing, outlying
 from gating.mahalanobis.t2 import Chart, T2Chart
-from gating.plots import choice
-from gating.simulation.study import Study
+from gating.plots import choice, studies
+from gating.simulation.study import Result, Study
 from gating.tracking.results import Tracking
+from gating.tuning.evidence import beyond_tuning
 from gating.tuning.fit import Fit
 
 _PICTURES, _PAGES, _ROWS = 12, 4, 200
+_MOSTLY = 0.8
 _CHECK = (
     "NIS is the squared gap between a measurement and its prediction, in units of the covariance S that the filter "
     "claims. In an honest filter it averages the number of components measured, and one gap says nothing of the next.",
@@ -53,6 +56,11 @@ class Page:
     parts: list[Part]
     method: Sequence[str]
     name: str = ""
+    notes: Sequence[str] = ()
+    """What must be read with the conclusion."""
+    harm: float = 0.0
+    brief: Mapping[str, object] = field(default_factory=dict)
+    """Its row in an overview."""
 
 
 def _capital(text: str) -> str:
@@ -72,19 +80,22 @@ def _verdict(verdict: Verdict) -> Page:
     parts = [_finding(verdict, rank, found) for rank, found in enumerate(verdict.findings, 1)]
     blamed = {found.sensor for found in verdict.findings}
     for name in [name for name, own in verdict.sensors.items() if own.count and name not in blamed][:_PAGES]:
-        text = "An honest filter's running mean stays in the band, but for about a twentieth of the time."
-        parts.append(Part(f"No finding for {name}", [text], partial(plots.nis, verdict._log, name)))
+        text = "An honest filter's running mean is in the band 95% of the time."
+        heading = f"No finding for {name}" if len(verdict.sensors) > 1 else "NIS over time"
+        parts.append(Part(heading, [text], partial(plots.nis, verdict._log, name)))
     if len(verdict.sensors) == 1 and next(iter(verdict.sensors.values())).count:
         text = "A right mean can hide a wrong shape. Points above the line at the right are heavy tails."
         parts.append(Part("The spread of NIS", [text], partial(plots.qq, verdict._log)))
-    parts.append(Part("Sensors", verdict.notes, table=verdict._table()))
+    parts.append(Part("Sensors", table=verdict._table()))
     chance = f"A correct filter gets any finding, but for a real lock-out, in at most {percent(verdict.alpha)} of logs."
     method = (*_CHECK, chance, *([] if verdict._fit is None else [_TUNE]))
-    return Page(f"{verdict.status.capitalize()}: {verdict._headline}", verdict.status, parts, method)
+    conclusion = f"{verdict.status.capitalize()}: {verdict._headline}"
+    return Page(conclusion, verdict.status, parts, method, "", verdict.notes, verdict._harm, verdict._brief())
 
 
 def _fit(fit: Fit) -> Page:
-    after, texts = _verdict(fit.after), [*fit.warnings, *([fit._outlier_list()] if fit.outliers else [])]
+    after = _verdict(replace(fit.after, findings=tuple(map(beyond_tuning, fit.after.findings))))
+    texts = [*fit.warnings, *([fit._outlier_list()] if fit.outliers else [])]
     before = [] if fit._guessed else [f"Before, the filter was {fit.before.status}: {fit.before._headline}"]
     held = (
         []
@@ -101,7 +112,30 @@ def _fit(fit: Fit) -> Page:
         *(replace(part, heading=f"After tuning. {part.heading}") for part in after.parts),
     ]
     conclusion = f"Fitted: {'; '.join(fit._noise())}. The tuned filter is {fit.after.status}."
-    return Page(conclusion, fit.after.status, parts, (_TUNE, *after.method))
+    brief = {"fitted": "; ".join(fit._noise()), "outliers": len(fit.outliers), **after.brief}
+    return replace(after, conclusion=conclusion, parts=parts, method=(_TUNE, *after.method), brief=brief)
+
+
+def _judgement(result: Result) -> tuple[str, str]:
+    """The status of many runs, and its reasons. Findings count only if they are more than chance gives."""
+    shares = dict(result.verdicts)
+    passed, unjudged = shares.pop("consistent", 0.0), shares.pop("inconclusive", 0.0)
+    flagged = sum(shares.values())
+    if excess(round(flagged * result.runs), result.runs, 0.05) < 0.01:
+        commonest = headline_of(next(iter(shares)), "likely ")
+        status, text = (
+            "inconsistent",
+            f" {percent(flagged)} of them are inconsistent; most often, {commonest}.",
+        )
+    elif passed or unjudged:
+        status = "consistent" if passed > unjudged else "inconclusive"
+        text = f" {percent(max(passed, unjudged))} of them are {status}."
+    else:
+        status, text = "", ""
+    if result.nees.inside < _MOSTLY:
+        text += f" NEES is within its bounds at only {percent(result.nees.inside)} of scans."
+        status = "" if status == "consistent" else status
+    return status, text
 
 
 def _study(study: Study) -> Page:
@@ -109,14 +143,7 @@ def _study(study: Study) -> Page:
     best = min(done, key=lambda result: result.metrics["gospa"].mean)
     conclusion = f"Mean GOSPA is {number(best.metrics['gospa'].mean)} over {counted(best.runs, 'run')}"
     conclusion += f" at {best._label()}, the least of the sweep." if best.setting else "."
-    outcome, share = next(iter(best.verdicts.items()), ("", 0.0))
-    if outcome:
-        said = (
-            f"the filter is {outcome}"
-            if outcome in ("consistent", "inconclusive")
-            else headline_of(outcome, "")
-        )
-        conclusion += f" In {percent(share)} of them {said}."
+    status, judgement = _judgement(best)
     texts = {
         "nis": "The errors of prediction, in units of what the filter claims. It needs no truth.",
         "nees": "The true errors of the state, in units of what the filter claims. Above the band it is overconfident.",
@@ -127,14 +154,15 @@ def _study(study: Study) -> Page:
         for metric, text in texts.items()
         if metric == "gospa" or not np.isnan(getattr(best, metric).mean).all()
     ]
+    if len(done) > 1:
+        parts.insert(0, Part("The sweep", [texts["gospa"]], partial(studies.sweep, study)))
     parts.append(Part("Figures, with 95% intervals", study._failures(), table=study._table()))
     method = (
         "Each run simulates the scenario afresh, and every value of a sweep sees the same runs. Intervals are "
         "Student's t across runs. Bands hold an honest filter's average at 95% of scans; for NIS they allow "
-        "for the gate."
+        "for the gate, and widen where few measurements pass it."
     )
-    status = outcome if outcome in ("", "consistent", "inconclusive") else "inconsistent"
-    return Page(conclusion, status, parts, [method], study.scenario)
+    return Page(conclusion + judgement, status, parts, [method], study.scenario)
 
 
 def _outliers(listing: Listing) -> Page:
@@ -183,7 +211,7 @@ class Judged(NamedTuple):
 
 
 def pages_of(result: Any, scans: Any) -> list[Page]:
-    """A dict of results gets a summary, and then the first few that are worst. A string in it is an error's message."""
+    """A dict of verdicts, or of many results, gets an overview. A string in it is an error's message."""
     if not isinstance(result, Mapping):
         return [_page(result, scans)]
     if not result:
@@ -194,13 +222,25 @@ def pages_of(result: Any, scans: Any) -> list[Page]:
         )
         for name, own in result.items()
     ]
-    if len(pages) <= _PAGES:
-        return pages
-    pages.sort(key=lambda page: page.status != "inconsistent")
+    alike = len(pages) > 1 and all(isinstance(own, Verdict | str) for own in result.values())
+    return _with_overview(pages) if alike or len(pages) > _PAGES else pages
+
+
+def _with_overview(pages: list[Page]) -> list[Page]:
+    pages = sorted(
+        pages, key=lambda page: (page.status != "inconsistent", page.status == "consistent", -page.harm)
+    )
     statuses = [page.status or "done" for page in pages]
     tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
-    rows = [(page.name, page.conclusion) for page in pages]
-    summary = Part(
-        "Each", [f"The first {_PAGES} are shown in full below."], table=(("name", "conclusion"), rows)
-    )
-    return [Page(f"Of {len(pages):,}: {tally}.", pages[0].status, [summary], []), *pages[:_PAGES]]
+    briefs = [page.brief or {"verdict": page.conclusion} for page in pages]
+    columns = list(dict.fromkeys(name for brief in sorted(briefs, key=len, reverse=True) for name in brief))
+    rows = [
+        [page.name, *(brief.get(name, "") for name in columns)]
+        for page, brief in zip(pages, briefs, strict=True)
+    ]
+    texts = [f"The first {_PAGES} are shown in full below."] if len(pages) > _PAGES else []
+    overview = Part("Overview, the worst first", texts, table=(["name", *columns], rows))
+    return [
+        Page(f"{counted(len(pages), 'result')}: {tally}.", pages[0].status, [overview], []),
+        *pages[:_PAGES],
+    ]

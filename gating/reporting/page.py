@@ -15,9 +15,10 @@ import jinja2
 
 from gating import __version__
 from gating._display import plain
+from gating.errors import GatingError
 from gating.io.output import claim
 from gating.plots.style import SIZE
-from gating.reporting.contents import pages_of
+from gating.reporting.contents import Page, pages_of
 
 
 def _png(draw: Callable[..., Any]) -> str:
@@ -31,13 +32,18 @@ def _png(draw: Callable[..., Any]) -> str:
     return base64.b64encode(buffer.getvalue()).decode()
 
 
-def html(result: Any, title: str, scans: Any = None) -> str:
+def require_html(path: Path) -> None:
+    """A report takes no other kind of name, so that it cannot replace data."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise GatingError(f"{path}: a report is an HTML file, so end its name with .html.")
+
+
+def html(pages: list[Page], title: str) -> str:
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, finalize=plain, undefined=jinja2.StrictUndefined
     )
     environment.filters["png"] = _png
     template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
-    pages = pages_of(result, scans)
     method = dict.fromkeys(text for page in pages for text in page.method)
     return template.render(title=title, pages=pages, method=method, version=__version__)
 
@@ -52,11 +58,12 @@ def report(
     result
         A verdict, anything that `check` takes, a fit, a study, a T² chart, or a dict of them by name.
     path : path-like
-        It is replaced if it exists.
+        It must end with ``.html``, and is replaced if it exists.
     title : str
     scans : optional
         For a tracker's result: its scans or its simulation, to draw with the tracks.
     """
-    destination, text = claim(Path(path), force=True), html(result, title, scans)
+    require_html(Path(path))
+    destination, text = claim(Path(path), force=True), html(pages_of(result, scans), title)
     with destination.open() as file:
         file.write(text)

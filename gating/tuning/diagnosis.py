@@ -16,7 +16,7 @@ from gating.consistency.verdict import Finding, Verdict, conclude
 from gating.gate import Gate
 from gating.gaussian import Gaussian
 from gating.models.model import Model
-from gating.tuning.evidence import MODEL_SHARE, Evidence
+from gating.tuning.evidence import MODEL_SHARE, Evidence, beyond_tuning
 from gating.tuning.noise import Noise
 from gating.tuning.surface import climb
 from gating.tuning.tuner import Given, gather
@@ -107,16 +107,12 @@ def verdict_of(evidence: Evidence, alpha: float, tolerance: float) -> Verdict:
             )
         )
     findings += _outliers(evidence, alpha)
-    for left in fit.after.findings:
+    for left in map(beyond_tuning, fit.after.findings):
         if left.cause != "lockout" and not (left.cause == "outliers" and fit.outliers):
-            cause = ("overconfident" if left.size > 1 else "underconfident") if left.factor else left.cause
-            advice = left.advice if left.cause in ("bias", "drift") else "The model is at fault."
-            if left.component is not None and left.factor:
-                advice = 'R or Q has the wrong shape: tune with R="diagonal".'
             evidence_left = f"Even with the best Q and R: {left.evidence}"
-            first = left.cause == "bias" or (cause == "overconfident" and left.component is not None)
+            first = left.cause == "bias" or (left.cause == "overconfident" and left.component is not None)
             harm = 100 + left._harm if first else min(left._harm, 0.2)  # those two distort the factors
-            findings.append(replace(left, cause=cause, evidence=evidence_left, advice=advice, _harm=harm))
+            findings.append(replace(left, evidence=evidence_left, _harm=harm))
     notes = [warning for warning in fit.warnings if not warning.startswith("The best Q and R")]
     notes += [finding.evidence for finding in fit.before.findings if finding.cause == "lockout"]
     if not culprits:

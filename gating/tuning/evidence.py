@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gating._validation import Bools
-from gating.consistency import Verdict
+from gating.consistency.verdict import Finding, Verdict
 from gating.tuning.fit import Fit
 from gating.tuning.noise import Noise
 from gating.tuning.uncertainty import Uncertainty
@@ -27,7 +27,7 @@ class Evidence:
     among_clutter: bool = False
 
 
-def model_warning(after: Verdict, noise: Noise) -> list[str]:
+def model_warning(after: Verdict, noise: Noise, pooled: bool = False) -> list[str]:
     """Whether Q and R were not the whole trouble."""
     if after.status != "inconsistent":
         return []
@@ -38,6 +38,17 @@ def model_warning(after: Verdict, noise: Noise) -> list[str]:
         fault += ', or the shape of R or Q: try "diagonal"'
     elif len(noise.blocks) <= len(noise.start.sensors):
         fault += ", or the noise that was fixed"
+    elif pooled:
+        fault += ", or the runs need different ones: tune each on its own"
     elif first.cause == "outliers":
         fault += ": its noise is Gaussian, and the data's has heavier tails"
     return [f"The best Q and R still leave the filter inconsistent, so {fault}. {where}{first.evidence}"]
+
+
+def beyond_tuning(left: Finding) -> Finding:
+    """A finding on the tuned filter, with no advice to change Q or R."""
+    cause = ("overconfident" if left.size > 1 else "underconfident") if left.factor else left.cause
+    advice = "The model is at fault." if left.factor or left.cause == "correlated" else left.advice
+    if left.component is not None and left.factor:
+        advice = 'R or Q has the wrong shape: tune with R="diagonal".'
+    return replace(left, cause=cause, advice=advice)

@@ -77,6 +77,7 @@ class Fit(Plottable):
     _top: tuple[Surface, Peak, Noise] | None
     _guessed: bool = False
     """The start was nobody's filter, so factors on it and its verdict mean nothing."""
+    _locks_out: bool = False
 
     @cached_property
     def before(self) -> Verdict:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,11 @@ import numpy as np
 from gating._progress import Advance
 from gating._validation import Bools, Floats
 from gating.consistency import Verdict, check
+from gating.consistency.rejections import lockouts
+from gating.consistency.sample import sample_of
 from gating.filtering.problem import Problem
+from gating.gate import Gate
+from gating.models.model import Model
 from gating.tuning import runs
 from gating.tuning.evidence import MODEL_SHARE, Evidence, model_warning
 from gating.tuning.fit import Fit
@@ -20,6 +25,8 @@ from gating.tuning.robust import solve
 from gating.tuning.surface import RANGE
 from gating.tuning.uncertainty import Uncertainty
 
+USUAL_GATE, RECOVERY = 0.99, 3
+"""The gate that is advised against outliers, and its ``recover_after`` where it would lock out."""
 _JUMP = 4
 
 
@@ -81,20 +88,37 @@ def gather_logs(
             f"{_JUMP} or more outliers come in a row. If that is a real jump or manoeuvre, a gate will lock the "
             "filter out there, and the fit is distorted: tune the parts before and after it as separate runs."
         )
+    longest = _longest_lockout(problems, model, alpha) if solution.outliers.any() else 0
+    if longest:
+        warnings.append(
+            f"A gate that keeps the outliers out also locks the tuned filter out, for {longest:,} rows. Let it "
+            f"recover: recover_after={RECOVERY}, in Gate or under [gate] in the model file."
+        )
     notes = dict.fromkeys(note for _, own in first for note in own)
     fit = Fit(
         model,
         parameters,
         solution.peak.height,
-        (*notes, *warnings, *([] if exact.any() else model_warning(after, noise))),
+        (*notes, *warnings, *([] if exact.any() else model_warning(after, noise, len(problems) > 1))),
         runs.named(problems, outliers),
         partial(check, [log for log, _ in first], alpha=alpha),
         after,
         held_out,
         alpha,
         (solution.surface, solution.peak, noise),
+        _locks_out=bool(longest),
     )
     return Evidence(fit, noise, doubt, exact)
+
+
+def _longest_lockout(problems: list[Problem], model: Model, alpha: float) -> int:
+    """Of the tuned filter on every row, behind its own gate or the usual one. 0 if the gate can recover."""
+    gate = problems[0].gate or Gate(USUAL_GATE)
+    if gate.recover_after:
+        return 0
+    logs = [runs.filtered(replace(problem, gate=gate), model)[0] for problem in problems]
+    found = [lockouts(sample_of(log[name]), alpha)[1] for log in logs for name in log.sensors]
+    return int(max((finding.size for finding in found if finding), default=0))
 
 
 def _slack(doubt: Uncertainty, noise: Noise) -> float:

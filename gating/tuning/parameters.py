@@ -81,5 +81,7 @@ def describe(
             "Fix what you know, tune fewer parameters, or log more."
         )
     if not doubt.peak.converged and not exact.any():
-        warnings.append(f"The fit of {listed(noise.names, 20)} did not converge, so better values may exist.")
+        warnings.append(
+            f"The fit of {listed(noise.names, 20)} did not converge: better values may lie outside the intervals."
+        )
     return theta, parameters, warnings

@@ -47,3 +47,30 @@ def test_the_wild_longitude_is_named_by_its_line(cli, data):
         "\n".join(v if i == 0 or "245188000" in v else "" for i, v in enumerate(lines))
     )
     assert "line 8209" in cli("tune one.csv")
+
+
+def test_held_readings_can_be_skipped(cli):
+    frame = pd.DataFrame(positions(np.random.default_rng(0), 200), columns=["x", "y"]).assign(
+        t=np.arange(200.0)
+    )
+    frame.to_csv("fresh.csv", index=False)
+    pd.concat([frame.assign(t=frame.t + k / 4) for k in range(4)]).to_csv("held.csv", index=False)
+    assert "--skip-held" in cli("filter held.csv --q 0.5 --std 2")
+    skipped = cli("tune held.csv --skip-held --out m.toml --json")
+    assert skipped["notes"] == ["Left out 600 held readings."]
+    assert skipped["fits"][0]["parameters"] == cli("tune fresh.csv --json")["fits"][0]["parameters"]
+    assert "600 held" in cli("filter held.csv --model m.toml")
+
+
+def test_the_advised_gate_is_tried_and_made_to_recover(cli):
+    z = positions(np.random.default_rng(0), 600)
+    z[100::150] += 60
+    z[450:] += 40 * np.arange(150)[:, None]
+    pd.DataFrame(z, columns=["x", "y"]).assign(t=range(600)).to_csv("turn.csv", index=False)
+    said = cli("tune turn.csv --out m.toml")
+    assert "locks the tuned filter out" in said
+    assert "--gate" not in said
+    assert (
+        cli("filter turn.csv --model m.toml --json")["runs"][0]["verdict"]["sensors"]["sensor"]["rejected"]
+        < 30
+    )

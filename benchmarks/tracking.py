@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 from stonesoup.dataassociator.neighbour import GNNWith2DAssignment
 from stonesoup.deleter.time import UpdateTimeStepsDeleter
 from stonesoup.hypothesiser.distance import DistanceHypothesiser
@@ -63,6 +64,12 @@ def stone_soup(scans):
     return found, time.perf_counter() - began
 
 
+def study(workers):
+    """Run a study and end its workers, so that each call pays for their start-up."""
+    g.monte_carlo("swarm", 400, workers=workers)
+    get_reusable_executor(reuse=True).shutdown()
+
+
 def main():
     scenario, run = swarm(100, 20)
     (mine,), (found, theirs) = best(lambda: scenario.run(run)), stone_soup(run.scans)
@@ -84,11 +91,7 @@ def main():
         f"{times[1] / times[0]:.1f}× the time and {sizes[1] / sizes[0]:.1f}× the memory of 1,000."
     )
 
-    times = []
-    for workers in (1, 2):
-        began = time.perf_counter()
-        g.monte_carlo("swarm", 400, workers=workers)
-        times.append(time.perf_counter() - began)
+    times = best(lambda: study(1), lambda: study(2), rounds=3)
     print(
         f"A study of {times[0]:.0f} s on one worker is {times[0] / times[1]:.2f}× as fast on two, start-up included."
     )

@@ -57,18 +57,12 @@ def filter_file(
 
     For a file with columns t, x and y: gating filter DATA.csv --q 0.5 --std 2
     """
-    from gating.cli.job import ModelFlags, prepare
+    from gating.cli.job import ModelFlags, data_section, prepare
 
     write_report = reporter(report, force, [data, model], [out])
     with reporting_errors():
         flags = ModelFlags(model, motion, q, std, columns, lat, lon)
-        reading = {
-            "time": time,
-            "time_unit": time_unit,
-            "date_order": date_order,
-            "by": by,
-            "skip_held": skip_held or None,
-        }
+        reading = data_section(time, time_unit, date_order, by, skip_held)
         job = prepare(data, flags, {"data": reading, "gate": {"probability": gate}}, out, force)
         column = job.spec.data.by
         group = None if column is None else job.recording.table.name(column)

@@ -54,6 +54,23 @@ class Job:
         return "\n  ".join([f"Read {rows}.", *map(plain, self.recording.sources)])
 
 
+def data_section(
+    time: str | None,
+    time_unit: str | None,
+    date_order: str | None,
+    by: str | None = None,
+    skip_held: bool = False,
+) -> dict[str, Any]:
+    """The flags that override the model file's ``[data]``. One that was not given is None."""
+    return {
+        "time": time,
+        "time_unit": time_unit,
+        "date_order": date_order,
+        "by": by,
+        "skip_held": skip_held or None,
+    }
+
+
 def prepare(
     data: Path, flags: ModelFlags, overrides: Mapping[str, Mapping[str, Any]], out: Path | None, force: bool
 ) -> Job:

@@ -77,7 +77,7 @@ def track_file(
     import numpy as np
 
     from gating.cli.identities import score, summary
-    from gating.cli.job import ModelFlags, origin_of, prepare
+    from gating.cli.job import ModelFlags, data_section, origin_of, prepare
     from gating.cli.scans import scans_of
     from gating.consistency import check
     from gating.io.documents import within
@@ -86,7 +86,7 @@ def track_file(
     write_report = reporter(report, force, [data, model], [out])
     with reporting_errors():
         overrides: dict[str, dict[str, Any]] = {
-            "data": {"time": time, "time_unit": time_unit, "date_order": date_order},
+            "data": data_section(time, time_unit, date_order),
             "gate": {"probability": gate},
             "tracker": {"birth_speed": birth_speed, "confirm_within": confirm_within, "max_coast": max_coast},
         }

@@ -72,7 +72,7 @@ def tune_file(
     With --birth-speed, the rows are unlabelled detections of any number of targets, in clutter.
     """
     from gating._progress import showing
-    from gating.cli.job import ModelFlags, prepare
+    from gating.cli.job import ModelFlags, data_section, prepare
     from gating.io.model_writer import with_noise
     from gating.io.schemas import GateSpec
     from gating.tuning.logs import RECOVERY, USUAL_GATE
@@ -85,13 +85,7 @@ def tune_file(
                 raise GatingError("what is fixed needs a value. Give it in --q or --std.")
             q, std = q or "1", std or "1"
         flags = ModelFlags(model, motion, q, std, columns, lat, lon)
-        reading = {
-            "time": time,
-            "time_unit": time_unit,
-            "date_order": date_order,
-            "by": by,
-            "skip_held": skip_held or None,
-        }
+        reading = data_section(time, time_unit, date_order, by, skip_held)
         job = prepare(
             data,
             flags,

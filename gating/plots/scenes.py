@@ -104,7 +104,8 @@ def _far(points: Floats, lines: list[Floats], margin: float) -> Bools:
     """The points that would shrink the lines: outside their box by more than ``margin`` times its length."""
     if not lines:
         return np.zeros(len(points), bool)
-    low, high = (pick(np.concatenate(lines), axis=0) for pick in (np.min, np.max))
+    drawn = np.concatenate(lines)
+    low, high = drawn.min(axis=0), drawn.max(axis=0)
     reach = margin * (high - low).max() or np.inf
     return np.asarray(((points < low - reach) | (points > high + reach)).any(axis=1))
 

@@ -2,8 +2,8 @@
 
 from timing import settings, spread  # isort: skip
 
+import check_trials as trials
 import numpy as np
-import trials
 
 RUNS, SEED = settings(runs=5000)
 

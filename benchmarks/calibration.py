@@ -4,8 +4,8 @@ from timing import best, header, row, settings, spread  # isort: skip
 
 import itertools
 
+import check_trials as trials
 import numpy as np
-import trials
 
 import gating as g
 

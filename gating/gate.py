@@ -41,6 +41,8 @@ class Gate:
     recover_after: int | None = None
     _nis: float | None = field(default=None, repr=False)
     _sigmas: float | None = field(default=None, repr=False)
+    _margin: float = field(default=1.0, repr=False)
+    """Its limits are this many times as high, since the S that it was set for has been divided by that."""
 
     def __post_init__(self) -> None:
         one_of(self.on_reject, "on_reject", ("inflate", "coast"))
@@ -76,14 +78,14 @@ class Gate:
 
     def _limit(self, dof: Any) -> Any:
         if self.probability is not None:
-            return chi2.isf(1 - self.probability, dof)
-        return np.full(np.shape(dof), self._nis if self._sigmas is None else self._sigmas**2)
+            return self._margin * chi2.isf(1 - self.probability, dof)
+        return self._margin * np.full(np.shape(dof), self._nis if self._sigmas is None else self._sigmas**2)
 
     def _rejection_rate(self, dof: Any, scale: float = 1.0) -> Any:
         """The chance of a rejection when the true S is ``scale`` times the filter's."""
         if self._sigmas is None:
             return chi2.sf(self._limit(dof) / scale, dof)
-        return -np.expm1(dof * np.log1p(-math.erfc(self._sigmas / math.sqrt(2 * scale))))
+        return -np.expm1(dof * np.log1p(-math.erfc(self._sigmas / math.sqrt(2 * scale / self._margin))))
 
     def _inflation(self, dof: Any, detection: float = 1.0) -> Floats:
         """The c of P += c K S Kᵀ after a miss, when a target is detected with the given probability."""

@@ -3,8 +3,8 @@
 from unittest import mock
 
 import numpy as np
+from check_trials import blames_tuning, causes
 from simulate import STD, Q, base_model, wander
-from trials import blames_tuning, causes
 
 import gating as g
 

@@ -1,11 +1,11 @@
 """Data from a model's own modes or outliers, in plain numpy, and the trials of `check` on them."""
 
 import numpy as np
+from check_trials import flagged
 from filterpy.kalman import IMMEstimator, KalmanFilter
 from oracles import kinematic
 from scipy.linalg import expm
 from simulate import STD, base_model, positions, wander
-from trials import flagged
 
 import gating as g
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import datasets
 import numpy as np
 import pytest
-from trials import base, regression_alarms
+from check_trials import base, regression_alarms
 
 import gating as g
 from gating.testing import assert_consistent, assert_no_worse

@@ -1,8 +1,8 @@
 """Monte Carlo trials of `tune` and `diagnose`. The tests run them small, and benchmarks/ in full."""
 
 import numpy as np
+from check_trials import causes
 from simulate import STD, Q, base_model, positions, spoil
-from trials import causes
 
 import gating as g
 

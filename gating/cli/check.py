@@ -76,12 +76,14 @@ def _stamp(path: Path) -> tuple[int, int] | None:
     return found.st_size, found.st_mtime_ns
 
 
-def _judged(reading: dict[str, Any], alpha: float, tolerance: float, keep: bool, path: Path) -> _Result:
-    from gating.consistency import check
+def _judged(
+    reading: dict[str, Any], alpha: float, tolerance: float, margin: float | None, keep: bool, path: Path
+) -> _Result:
+    from gating.consistency.checking import check, log_of
     from gating.io.readers.logs import read_innovations
 
     try:
-        log = read_innovations(path, **reading)
+        log = log_of(read_innovations(path, **reading), margin)
         verdict = check(log, alpha=alpha, tolerance=tolerance)
     except GatingError as error:
         return _Result(path, None, str(error))
@@ -127,6 +129,12 @@ def check_files(
     gate_sigmas: Annotated[
         float | None,
         option(options.FILTER, "--gate-sigmas", "The gate as standard deviations on each axis.", "K"),
+    ] = None,
+    margin: Annotated[
+        float | None,
+        option(
+            options.FILTER, "--margin", "The margin that gating tune gave with the filter's Q and R.", "M"
+        ),
     ] = None,
     nis: Annotated[
         str | None,
@@ -266,8 +274,9 @@ def check_files(
         reading |= {"time_unit": times.time_unit, "date_order": times.date_order, "thinned": thinned}
         level = 0.05 if alpha is None else fraction(alpha, "--alpha")
         slack = 1.0 if tolerance is None else real(tolerance, "--tolerance", least=1)
+        margin = None if margin is None else real(margin, "--margin", least=1)
         doing(f"Reading and checking {files[0]}" if len(files) == 1 else "Checking")
-        judge = partial(_judged, reading, level, slack, bool(output.report or baseline))
+        judge = partial(_judged, reading, level, slack, margin, bool(output.report or baseline))
         logs, worse = [_Log.at(path) for path in files], None
         answers = workers.each(partial(_if_in_reach, judge), logs, "files", _Log.seconds)
         results = []

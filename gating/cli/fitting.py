@@ -11,8 +11,10 @@ from gating.errors import GatingError
 
 if TYPE_CHECKING:
     from gating.cli.job import Job
+    from gating.io.formats.model_file import ModelFile
     from gating.tracking.health_offset import Terms
     from gating.tuning.degrees import Radians
+    from gating.tuning.fit import Fit
 
 _Limits = tuple[float | None, float | None]
 
@@ -31,6 +33,52 @@ def freedom_of(job: Job, fitting: Fitting) -> dict[str, Any]:
     return free | {
         "bounds": (_in_radians(job, free, bounds) if bounds and radians_of(job) else bounds) or None
     }
+
+
+def is_guess(job: Job, inputs: Inputs) -> bool:
+    """Whether the start's R stands for no accuracy at all."""
+    return job.unstated(inputs) and not job.geodetic
+
+
+def assumed(job: Job, inputs: Inputs, fitting: Fitting) -> list[str]:
+    """A note on an accuracy that was taken for granted."""
+    from gating.cli.job import CONSUMER_STD
+
+    if not (job.unstated(inputs) and job.geodetic) or fitting.white or job.reference is not None:
+        return []
+    return [
+        f"No accuracy is stated, so a consumer receiver's {CONSUMER_STD:g} m was assumed. Give yours in --std."
+    ]
+
+
+def needs_accuracy(inputs: Inputs, scatter: str) -> GatingError:
+    return GatingError(
+        f"{inputs.spelled}: the readings scatter with {scatter}, but may have slow error too. "
+        "Give the sensor's accuracy in --std, or --white if its errors are white."
+    )
+
+
+def sources_of(job: Job) -> dict[str, str | None]:
+    """The sensors whose units are known, each with its topic if it has one."""
+    topics = job.recording.topics
+    return {
+        name: topics.get(name)
+        for name, own in job.spec.sensors.items()
+        if name in topics or own.latitude is not None
+    }
+
+
+def spec_for(job: Job, fit: Fit) -> ModelFile:
+    """The file that was read, with all else that the fitted model needs to be run on these rows."""
+    from gating.io.formats.schemas import GateSpec
+    from gating.tuning.stated import RECOVERY, USUAL_GATE
+
+    changes: dict[str, Any] = {}
+    if fit._held:
+        changes["data"] = job.spec.data.model_copy(update={"skip_held": True})
+    if fit.outliers and job.gate is None:
+        changes["gate"] = GateSpec(probability=USUAL_GATE, recover_after=RECOVERY)
+    return job.spec.model_copy(update=changes)
 
 
 def radians_of(job: Job) -> Radians:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from gating._base.printing import listed
+from gating.cli import fitting as flags
 from gating.cli import options
 from gating.cli.fitting import check_start, freedom_of, radians_of
 from gating.cli.options import option
@@ -17,9 +18,6 @@ if TYPE_CHECKING:
     from gating.cli.job import Job
     from gating.improving import Improvement
     from gating.io.readers.recording import Series
-
-_WIDE_GATE = 0.999
-"""The rows that the fit leaves out are far off, so a wide gate stops them and spares the manoeuvres."""
 
 
 def improve_file(
@@ -42,13 +40,14 @@ def improve_file(
 ) -> None:
     """Find a better model, when tuning is not enough.
 
-    It tries richer models, and keeps what predicts the data better. If you know the sensor's accuracy,
-    state it in --std. The result is judged on the last fifth of each log, which the fit does not see.
+    It tries richer models, and keeps what predicts the data better. Give the sensor's accuracy
+    in --std, unless the file states it. The result is judged on the last fifth of each log, which the fit does not see.
     To fit all the rows, give --holdout 0.
     """
     from gating.cli.fleet import tracker_table
     from gating.cli.job import begin, prepare
     from gating.io.formats.model_writer import model_text
+    from gating.tuning.noise import std_of
 
     write_report = reporter(output, inputs.files, [out])
     with reporting_errors():
@@ -57,21 +56,23 @@ def improve_file(
         reading = asdict(times) | {"by": by, "skip_held": skip_held or None}
         check_start(inputs, fitting)
         job = prepare(inputs, out, output.force, guess=True, data=reading)
-        parts, unstated = job.runs(), job.unstated(inputs)
+        parts, unstated = job.runs(), flags.is_guess(job, inputs)
         begin("Trying richer models", parts)
         found = _improve(job, parts, fitting, share, unstated)
-        found = _as_written(replace(found, _guessed=unstated and inputs.q is None), job)
+        found = replace(found, _guessed=unstated and inputs.q is None, _sources=flags.sources_of(job))
+        if unstated and not fitting.white and job.reference is None and not found._is_white(None):
+            raise flags.needs_accuracy(inputs, std_of(next(iter(found.model.sensors.values())), None))
+        found = _as_written(found, job)
         if job.out:
-            changes: dict[str, Any] = {}
-            if found._held:
-                changes["data"] = job.spec.data.model_copy(update={"skip_held": True})
+            spec = flags.spec_for(job, found)
             if tracker := tracker_table(job):
-                changes["tracker"] = type(job.spec.tracker)(**tracker)
-            text = model_text(job.spec.model_copy(update=changes), found.model)
+                spec = spec.model_copy(update={"tracker": type(spec.tracker)(**tracker)})
+            text = model_text(spec, found.model)
             with job.out.open() as file:
                 file.write(text)
     label = None if job.spec.data.by is None else job.recording.table.name(job.spec.data.by)
     notes = [*job.recording.notes, *(note for series in parts for note in series.notes)]
+    notes += flags.assumed(job, inputs, fitting)
     if label is None:
         notes += job.recording.doubt_about_identity()
     write_report(found, notes=notes)
@@ -83,10 +84,7 @@ def improve_file(
     say_notes(notes)
     say(f"\n{found}")
     if job.out:
-        gated = f" --gate {_WIDE_GATE}" if found.outliers and job.gate is None else ""
-        say(
-            f"\nWrote {job.out.path}. Run it with: gating filter {inputs.spelled} --model {job.out.path}{gated}"
-        )
+        say(f"\nWrote {job.out.path}. Run it with: gating filter {inputs.spelled} --model {job.out.path}")
         if label is not None and tracker:
             say(f"To track without {label}: gating track {inputs.spelled} --model {job.out.path}")
 
@@ -98,11 +96,9 @@ def _as_written(found: Improvement, job: Job) -> Improvement:
 
     if not (radians := radians_of(job)):
         return found
-    own_noise = {name for name, own in job.spec.sensors.items() if own.std_columns}
-    said = sentences(as_written(found.model, radians), job.model, own_noise)
-    return replace(
-        found, _radians=radians, _sentences=(*said, f"The angles of {listed([*radians])} are in degrees.")
-    )
+    found = replace(found, _radians=radians)
+    said = sentences(as_written(found.model, radians), job.model, found._by_rows())
+    return replace(found, _sentences=(*said, f"The angles of {listed([*radians])} are in degrees."))
 
 
 def _improve(
@@ -125,6 +121,4 @@ def _improve(
             None if job.reference is None else references_of(truths if parts[1:] else truths[0], problems)
         )
         held = constraints_of(problems, freedom, fitting.robust)
-        return improved(
-            problems, references, holdout, alpha=0.05, progress=True, guessed=unstated, constraints=held
-        )
+        return improved(problems, references, holdout, 0.05, True, fitting.white or unstated, held)

@@ -35,6 +35,8 @@ from gating.models import Model
 from gating.reference import Reference
 
 _LONG = 100_000  # rows
+CONSUMER_STD = 3.0
+"""In metres on each axis: a phone's or a car's GNSS receiver under an open sky."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,11 @@ class Job:
         """Whether nobody has said how accurate the sensor is."""
         return flags.model is None and flags.std is None and not self.recording.stating
 
+    @property
+    def geodetic(self) -> bool:
+        """Whether a sensor reads latitudes and longitudes."""
+        return any(own.latitude is not None for own in self.spec.sensors.values())
+
     def runs(self) -> list[Series]:
         """One for each value of the ``by`` column, or else the whole table."""
         by = self.spec.data.by
@@ -78,7 +85,7 @@ def prepare(
 ) -> Job:
     """Read the inputs. ``overrides`` are sections of the model file, whose keys they beat unless None.
 
-    With ``guess``, noise that was not given starts at 1.
+    With ``guess``, noise that was not given starts at 1 or, for latitudes, at a consumer receiver's.
     """
     destination = None if out is None else claim(out, force=force, inputs=flags.files)
     columns = _columns(flags)
@@ -206,7 +213,7 @@ def _from_flags(table: Table, flags: Inputs, columns: dict[str, Any], guess: boo
     elif "std_columns" in columns:
         stds = np.concatenate([table.numbers(column) for column in columns["std_columns"]])
         stated = float(np.median(stds[stds > 0])) if (stds > 0).any() else None
-    q, std = _noise(flags, stated, guess)
+    q, std = _noise(flags, stated or (CONSUMER_STD if guess and "latitude" in columns else None), guess)
     if not columns:
         raise GatingError(
             f"{table.path}: which columns are measured? Give --columns, or --lat and --lon. "

@@ -289,6 +289,14 @@ class Fitting:
     robust: Annotated[
         bool, option(FIT, "--robust/--no-robust", "Allow for outliers, or take all noise as Gaussian.")
     ] = True
+    white: Annotated[
+        bool,
+        option(
+            FIT,
+            "--white",
+            "The sensors' errors are white, as in a simulation, so R may fall to their scatter.",
+        ),
+    ] = False
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-from gating._base.printing import counted, paragraph, table
+from gating._base.printing import counted, table
+from gating.cli import fitting as flags
 from gating.cli import options
 from gating.cli.fitting import check_start, freedom_of, radians_of, terms_of
 from gating.cli.options import option
@@ -39,10 +40,18 @@ class _Task(NamedTuple):
     rows: int
 
 
+class _Tuned(NamedTuple):
+    fit: Fit
+    drawable: bool
+    """Whether it has a likelihood to draw, which does not come back from a worker."""
+    needs_accuracy: bool
+
+
 class _Wording(NamedTuple):
     guessed: bool
-    unstated: bool
+    must_be_white: bool
     radians: Radians
+    sources: dict[str, str | None]
     terms: Terms | None
 
 
@@ -70,16 +79,15 @@ def tune_file(
 ) -> None:
     """Fit a filter's noise, Q and R, to measurements.
 
-    Q is the process noise and R the measurement noise. You need not give a start for either.
+    Q is the process noise and R the measurement noise. Give the sensor's accuracy in --std, unless
+    the file states it. The fit keeps that accuracy, unless the data show the errors to be white.
 
     With --birth-speed, the rows are taken as unlabelled detections of any number of targets, in clutter.
     Add --max-coast if the targets report one at a time.
     """
     from gating.cli.job import begin, prepare
     from gating.io.formats.model_writer import model_text
-    from gating.io.formats.schemas import GateSpec
     from gating.models.sensors.settings import KINDS
-    from gating.tuning.logs import RECOVERY, USUAL_GATE
 
     write_report = reporter(output, inputs.files, [out])
     with reporting_errors():
@@ -87,7 +95,7 @@ def tune_file(
         reading = asdict(times) | {"by": by, "skip_held": skip_held or None}
         life = {"birth_speed": birth_speed, "confirm_within": confirm_within, "max_coast": max_coast}
         job = prepare(inputs, out, output.force, guess=True, data=reading, tracker=life)
-        unstated = job.unstated(inputs)
+        unstated = flags.is_guess(job, inputs)
         guessed = unstated and inputs.q is None
         column = job.spec.data.by
         tracking = column is None and bool(job.spec.tracker.birth or job.spec.tracker.birth_speed)
@@ -102,23 +110,23 @@ def tune_file(
         parts = job.runs()
         groups = [parts] if pool else [[series] for series in parts]
         settings = freedom_of(job, fitting) | {"robust": fitting.robust, "holdout": holdout}
-        settings |= {"gate": job.gate, "progress": len(groups) == 1}
-        wording = _Wording(guessed, unstated, radians_of(job), terms_of(job, inputs) if tracking else None)
+        settings |= {"gate": job.gate, "progress": len(groups) == 1, "white": fitting.white or unstated}
+        must_be_white = unstated and not fitting.white and job.reference is None
+        terms = terms_of(job, inputs) if tracking else None
+        wording = _Wording(guessed, must_be_white, radians_of(job), flags.sources_of(job), terms)
         whole = len(groups) == 1 or output.as_json or output.report is not None
         work = partial(_tune, job.model, job.recording.table.path, wording, whole, len(groups) > 1)
         begin("Tuning", parts)
         tasks = (_task(job, group, settings) for group in groups)
         tuned = workers.each(work, tasks, "groups", lambda task: task.rows / _FASTEST)
-        fits = [fit for fit, _ in tuned]
+        fits = [own.fit for own in tuned]
+        if doubtful := [own.fit for own in tuned if own.needs_accuracy]:
+            raise flags.needs_accuracy(inputs, doubtful[0]._noise()[-1])
         if job.out:
             noise = (p for name, p in fits[0].parameters.items() if name.partition("[")[0] not in KINDS)
             if guessed and any(p.interval == (0, math.inf) for p in noise):
                 raise GatingError(f"{inputs.spelled}: no model was written. {' '.join(fits[0].warnings)}")
-            spec = job.spec
-            if recovering := fits[0]._locks_out and job.gate is None:
-                spec = spec.model_copy(
-                    update={"gate": GateSpec(probability=USUAL_GATE, recover_after=RECOVERY)}
-                )
+            spec = flags.spec_for(job, fits[0])
             sensing, remark = _sensing(fits[0])
             if sensing:
                 spec = spec.model_copy(update={"tracker": spec.tracker.model_copy(update=sensing)})
@@ -126,6 +134,7 @@ def tune_file(
                 file.write(model_text(spec, fits[0].model))
     label = None if column is None else job.recording.table.name(column)
     notes = [*job.recording.notes, *(note for series in parts for note in series.notes)]
+    notes += flags.assumed(job, inputs, fitting)
     notes += [remark] if job.out and remark else []
     if column is None and not tracking:
         notes += job.recording.doubt_about_identity()
@@ -143,7 +152,7 @@ def tune_file(
 
         named = {
             f"{label} {name}": Refit(fit, partial(again, group)) if drawable and fit._top is None else fit
-            for name, group, (fit, drawable) in zip(names, groups, tuned, strict=True)
+            for name, group, (fit, drawable, _) in zip(names, groups, tuned, strict=True)
         }
         write_report(named, notes=notes)
     else:
@@ -157,10 +166,10 @@ def tune_file(
     say(f"\n{fits[0]}" if label is None or pool else f"\n{_each(label, parts, fits)}")
     if job.out:
         command = "track" if tracking else "filter"
-        gated = f" --gate {USUAL_GATE}" if fits[0].outliers and job.gate is None and not recovering else ""
+        gated = ", with a gate against the outliers" * (spec.gate != job.spec.gate)
         say(
-            f"\nWrote {job.out.path}{', with such a gate' * recovering}. "
-            f"Run it with: gating {command} {inputs.spelled} --model {job.out.path}{gated}"
+            f"\nWrote {job.out.path}{gated}. "
+            f"Run it with: gating {command} {inputs.spelled} --model {job.out.path}"
         )
 
 
@@ -219,24 +228,19 @@ def _task(job: Job, group: list[Series], settings: dict[str, Any]) -> _Task:
     return _Task(logs, settings | {"u": u, "prior": job.prior}, rows)
 
 
-def _tune(
-    model: Model, path: Path, wording: _Wording, whole: bool, many: bool, task: _Task
-) -> tuple[Fit, bool]:
-    """The fit, and whether it has a likelihood to draw, which does not come back from a worker."""
+def _tune(model: Model, path: Path, wording: _Wording, whole: bool, many: bool, task: _Task) -> _Tuned:
     from gating.io.formats.documents import within
     from gating.tuning import tune
-    from gating.tuning.slow_error import from_a_guess
 
     with within(path):
         fit = tune(model, task.z, **task.settings)
-    fit = replace(fit, _guessed=wording.guessed, _radians=wording.radians)
+    fit = replace(fit, _guessed=wording.guessed, _radians=wording.radians, _sources=wording.sources)
     fit = fit if wording.terms is None else _worded(fit, wording.terms)
-    fit = from_a_guess(fit) if wording.unstated else fit
     if not whole:  # The table of groups shows no intervals, which would be computed in order to be sent.
         fit = replace(fit, parameters={})
     elif many:  # The intervals and the verdict before are made on demand, so share that work out too.
         fit.to_dict()
-    return fit, fit._top is not None
+    return _Tuned(fit, fit._top is not None, wording.must_be_white and not fit._is_white(None))
 
 
 def _each(label: str, parts: list[Series], fits: list[Fit]) -> str:
@@ -244,24 +248,21 @@ def _each(label: str, parts: list[Series], fits: list[Fit]) -> str:
         (
             series.name,
             f"{len(series):,}",
-            "; ".join(fit._noise()),
+            "; ".join(fit._noise()) + f"; margin = {fit.model.margin:g}" * (fit.model.margin > 1),
             len(fit.outliers),
             fit.after.status,
             _doubts(fit),
         )
         for series, fit in zip(parts, fits, strict=True)
     ]
-    leads = [f"{label} {own.name}: {fit._lead}" for own, fit in zip(parts, fits, strict=True) if fit._lead]
     return (
-        "".join(f"{paragraph(lead)}\n\n" for lead in leads[:1])
-        + table((label, "rows", "fitted", "outliers", "after", "warnings"), rows)
+        table((label, "rows", "fitted", "outliers", "after", "warnings"), rows)
         + f"\n\n{counted(len(fits), 'fit')}. Add --json for intervals, outliers' lines and whole warnings."
     )
 
 
 def _doubts(fit: Fit) -> str:
     words = {
-        "against the truth": "slow error",
         "collapses": "collapse",
         "cannot identify": "unidentified",
         "converge": "unconverged",

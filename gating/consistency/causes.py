@@ -97,9 +97,9 @@ def correlated(sample: Sample, correlation: Correlation, component: int | None, 
     )
     if correlation.lag == 1 and not sample.source.thinned:
         advice = (
-            "The filter lags: likely Q is too small and R too large, or the sensor smooths its own output."
+            "The filter lags: likely Q is too small beside R, or the sensor smooths its own output."
             if value > 0
-            else "The filter chases noise: likely Q is too large and R too small."
+            else "The filter chases noise: likely R is too small beside Q."
         )
     return Finding(
         cause="correlated",

@@ -11,21 +11,23 @@ import numpy as np
 from gating._base.arguments import fraction, real
 from gating._base.printing import listed
 from gating.consistency.audit import audit
-from gating.consistency.caution import cautioned, unobserved
+from gating.consistency.caution import without_cuts
 from gating.consistency.conclusion import conclude
 from gating.consistency.flights.judging import with_health
 from gating.consistency.nees import compared, judge_states, weighed
 from gating.consistency.silence import divergence, outage
 from gating.consistency.symptoms import doubt_of, with_symptoms
-from gating.consistency.verdict import Finding, Status, Verdict
+from gating.consistency.verdict import CAUTIOUS, Finding, Status, Verdict
 from gating.errors import GatingError
 from gating.innovations import Innovations, pooled
 
 _TRUTH_SHARE = 0.3  # the NEES test's part of the false-alarm rate
 
 
-def log_of(subject: Any) -> Innovations:
-    """The log of a run, a filter, a tracker or a list of them, or the log itself."""
+def log_of(subject: Any, margin: float | None = None) -> Innovations:
+    """The log of a run, a filter, a tracker or a list of them, or the log itself. ``margin`` replaces its own."""
+    if margin is not None:
+        return log_of(subject)._with_margin(real(margin, "margin", least=1))
     if isinstance(subject, list | tuple) and subject:
         return pooled([log_of(item) for item in subject])
     log = getattr(subject, "innovations", subject)
@@ -72,7 +74,19 @@ def _merged(findings: list[Finding]) -> list[Finding]:
     return kept
 
 
-def check(log_or_run: Any, *, alpha: float = 0.05, tolerance: float = 1.0, truth: Any = None) -> Verdict:
+def _unobserved(log: Innovations) -> list[str]:
+    """What the run behind a log says of states that its sensors do not observe."""
+    return list(dict.fromkeys(note for own in log._sources if own.unobserved for note in own.unobserved()))
+
+
+def check(
+    log_or_run: Any,
+    *,
+    alpha: float = 0.05,
+    tolerance: float = 1.0,
+    truth: Any = None,
+    margin: float | None = None,
+) -> Verdict:
     """Judge a filter from its innovations and, if it is given, against the truth.
 
     Each sensor is tested for the level of its NIS, in total and by component, and for correlation,
@@ -94,19 +108,25 @@ def check(log_or_run: Any, *, alpha: float = 0.05, tolerance: float = 1.0, truth
     truth : Reference, array_like of shape (N, n), or a list of them, optional
         The true states of each run. Adds RMSE, coverage and a test of NEES, which is valid on one run. Small
         innovations are then a fault only if the errors against the truth are small too.
+    margin : float, optional
+        The filter's Q and R are this many times what the scatter needs, as in a `Model`. S is divided by it, and
+        caution is then no fault. A run of a `Model` knows its own.
 
     Returns
     -------
     Verdict
     """
-    log = log_of(log_or_run)
+    log = log_of(log_or_run, margin)
+    cautious = log._sources[0].margin > 1
     alpha, tolerance = fraction(alpha, "alpha"), real(tolerance, "tolerance", least=1)
     active = max(len(np.flatnonzero(np.bincount(log._codes[log.dof > 0]))), 1)
     budget = alpha * (1 if truth is None else 1 - _TRUTH_SHARE) / active
     parts = {name: log[name] for name in log.sensors}
     audits = {name: audit(part, budget, alpha, tolerance) for name, part in parts.items()}
     findings = _merged([finding for result in audits.values() for finding in result.findings])
-    findings = with_symptoms(log, findings, alpha)
+    findings = with_symptoms(
+        log, [own for own in findings if not (cautious and own.cause in CAUTIOUS)], alpha
+    )
     silence = divergence(log)
     sources: dict[str, list[str]] = {}
     for name, result in audits.items():
@@ -122,10 +142,12 @@ def check(log_or_run: Any, *, alpha: float = 0.05, tolerance: float = 1.0, truth
     if (flight := log._sources[0].flight) is not None and truth is None:
         return with_health(judge(findings, notes=notes), flight, silence)
     if truth is None:
-        return cautioned(judge(findings, notes=notes + unobserved(log)))
+        return without_cuts(judge(findings, notes=notes + _unobserved(log)))
     nees, accuracy, finding = judge_states(
         compared(log_or_run, truth), alpha * _TRUTH_SHARE, alpha, tolerance
     )
+    if cautious and finding is not None and finding.cause in CAUTIOUS:
+        finding = None
     both = weighed(accuracy, finding, findings, tolerance)
     verdict = replace(judge(both.findings, notes=both.notes + notes, nees=nees), accuracy=accuracy)
     if both.summary is None or verdict.status != "consistent":

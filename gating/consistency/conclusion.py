@@ -40,6 +40,10 @@ def _gate_hides(summary: SensorSummary) -> bool:
     return bool(summary.rejected) and summary.mean_nis < summary.expected
 
 
+def _strays(summary: SensorSummary, margin: float) -> bool:
+    return summary.mean_nis > summary.bounds[1] or (margin == 1 and summary.mean_nis < summary.bounds[0])
+
+
 def conclude(
     log: Any,
     findings: Iterable[Finding],
@@ -58,7 +62,7 @@ def conclude(
     ``lacking`` says, by sensor, why it could not be judged, where that is not for want of rows. ``silence``
     says why the log as a whole cannot pass.
     """
-    lacking = lacking or {}
+    lacking, margin = lacking or {}, log._sources[0].margin
     ranked, remarks = tuple(sorted(findings, key=lambda finding: -finding._harm)), list(notes)
     seen = {name: s for name, s in sensors.items() if s.detectable / tolerance <= _BLIND}
     status: Status = "inconsistent" if ranked else "consistent" if seen and not silence else "inconclusive"
@@ -88,7 +92,7 @@ def conclude(
             f"the filter predicts its measurements as well as it claims{within}, and its misses show no pattern. "
             f"Misses with {worst} times the claimed variance would have been caught."
         )
-        if strays := [name for name, s in seen.items() if not s.bounds[0] <= s.mean_nis <= s.bounds[1]]:
+        if strays := [name for name, s in seen.items() if _strays(s, margin)]:
             reason = "the number of tests made" if tolerance == 1 else f"the tolerance of ×{tolerance:g}"
             if any("selected sample" in remark for remark in remarks):
                 reason = "the clutter"
@@ -125,6 +129,7 @@ def conclude(
         alpha=alpha,
         tolerance=tolerance,
         nees=nees,
+        margin=margin,
         _headline=headline,
         _log=log,
         _silent=bool(silence),

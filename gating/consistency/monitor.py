@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -70,7 +70,7 @@ class _Cusum:
     def __init__(self, step: Step, ratio: float, run_length: float, skip: int) -> None:
         self.skip, self.evidence = skip, step.evidence(ratio)
         self.shaken = tuple(a - b for a, b in zip(self.evidence, step.evidence(_SHAKEN), strict=True))
-        self.limit = cusum_limit(step, ratio, 2 * run_length * (1 - step.rejection) ** skip)
+        self.limit = cusum_limit(step, ratio, run_length * (1 - step.rejection) ** skip)
         self.clear()
 
     def clear(self) -> None:
@@ -88,11 +88,12 @@ class _Cusum:
 
 
 class _Window:
-    """A sliding average between two limits."""
+    """A sliding average between two limits or, with one side, under the upper one."""
 
-    def __init__(self, step: Step, size: int, run_length: float, skip: int) -> None:
-        self.skip, scored = skip, run_length * (1 - step.rejection) ** skip
-        self.low, self.high = window_limits(step, size, max(scored, 2 * size))
+    def __init__(self, step: Step, size: int, run_length: float, skip: int, sides: int) -> None:
+        self.skip, scored = skip, run_length * sides / 2 * (1 - step.rejection) ** skip
+        low, self.high = window_limits(step, size, max(scored, 2 * size))
+        self.low = low if sides == 2 else -math.inf
         self.rows: deque[tuple[int, float]] = deque(maxlen=size)
         self.clear()
 
@@ -124,6 +125,8 @@ class Monitor(Printable):
     gate : Gate or float, optional
         The filter's gate. A bare probability is a gate that inflates, as in `estimate`; for any other
         filter give ``Gate(0.99, "coast")``. Pass rejected values to `update` too.
+    margin : float
+        That of the filter's `Model`. NIS is multiplied by it, and a low NIS then raises no alarm.
     """
 
     def __init__(
@@ -133,8 +136,10 @@ class Monitor(Printable):
         run_length: float = 10_000,
         window: int | None = None,
         gate: Gate | float | None = None,
+        margin: float = 1.0,
     ) -> None:
-        self._dof, self._gate = whole(dof, "dof"), as_gate(gate)
+        self._dof, self._margin, gate = whole(dof, "dof"), real(margin, "margin", least=1), as_gate(gate)
+        self._gate = gate and replace(gate, _margin=self._margin)
         run_length = real(run_length, "run_length", least=50)
         if run_length > _LONGEST:
             raise GatingError(f"run_length must be at most {_LONGEST:g}, got {run_length:g}.")
@@ -151,10 +156,11 @@ class Monitor(Printable):
         skip = SKIP * self._coasts
         # A large fault rejects so often that an upward test must score the rows between rejections.
         brief = min(skip, 1) if step.rejection < _RARE else skip
+        sides = [(2.0, brief), (0.5, skip)] if self._margin == 1 else [(2.0, brief)]
         self._tests: list[_Cusum | _Window] = (
-            [_Cusum(step, 2.0, run_length, brief), _Cusum(step, 0.5, run_length, skip)]
+            [_Cusum(step, ratio, len(sides) * run_length, rows) for ratio, rows in sides]
             if window is None
-            else [_Window(step, window, run_length, skip)]
+            else [_Window(step, window, run_length, skip, len(sides))]
         )
         self._index, self._streak, self._calm = -1, 0, SKIP
         self._absurd_at = -1
@@ -180,7 +186,7 @@ class Monitor(Printable):
             self._gap, self._longest_gap = 0, max(self._longest_gap, self._gap)
         if value >= ABSURD:
             self._absurd_at = self._index
-        step = self._step
+        step, value = self._step, value * self._margin
         rejected = value > step.limit
         if dof is not None and whole(dof, "dof") != self._dof:  # the value with the same tail probability
             rejected = self._gate is not None and value > self._gate.threshold(dof)

@@ -10,6 +10,7 @@ import numpy as np
 
 from gating._base import chi2, covariance, time
 from gating._base.arguments import ABSURD, Bools, Floats, Ints
+from gating.consistency.artefacts import without_artefacts
 from gating.consistency.distribution import SumOfNis
 from gating.gate import Gate
 from gating.innovations import Innovations, Source
@@ -34,6 +35,8 @@ class Sample:
     """Not left out, and not just after a rejection."""
     exact: bool
     """Whether ``nis`` allows for the correlation between components."""
+    margin: float = 1.0
+    """What has been divided out of S."""
     cut: float = np.inf
     """With no gate: the limit on ν²/σ², or on bare NIS, past which outliers were left out."""
 
@@ -131,6 +134,7 @@ def _inferred_gate(log: Innovations) -> Gate | None:
 
 def sample_of(log: Innovations) -> Sample:
     """Prepare one sensor's log."""
+    margin, log = log._sources[0].margin, without_artefacts(log._at_scatter())
     (source,) = log._sources
     if log.track is not None:
         log = log._take(np.argsort(log.track, kind="stable"))
@@ -147,4 +151,4 @@ def sample_of(log: Innovations) -> Sample:
         if per_axis and len(z) > 1:
             nis, exact = np.where(np.isnan(nis), np.nan, np.nansum(z**2, axis=0)), False
     outside = np.isnan(nis) if gate is None else log.rejected
-    return Sample(log, gate, nis, z, outside, eligible, exact)
+    return Sample(log, gate, nis, z, outside, eligible, exact, margin)

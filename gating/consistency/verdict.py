@@ -38,7 +38,7 @@ class Finding(Printable):
         None for a finding against the truth, or one of `diagnose` that no one sensor has.
     factor : float or None
         What to multiply the covariance by, where that is the fix. From `check` it is the factor on S;
-        Q or R alone must move at least as far.
+        Q or R alone must move at least as far. Without the truth, `check` gives none below 1.
     size : float
         How large the fault is: the factor if there is one, otherwise in the units that `evidence` states.
     interval : (float, float)
@@ -205,6 +205,8 @@ class Verdict(Plottable):
     alpha : float
         The chance of any finding at all when the filter is right.
     tolerance : float
+    margin : float
+        What S was divided by before it was tested. The sensors' mean NIS is that many times the logged one.
     nees : NeesSummary or None
     accuracy : Accuracy or None
         Both, if the truth was given.
@@ -227,10 +229,9 @@ class Verdict(Plottable):
     _silent: bool = False
     """The log ends in silence, so it cannot pass."""
     accuracy: Accuracy | None = None
-    _plain: str = ""
-    """The headline without the warning that leads it, if one does."""
     health: Health | None = None
     flight: FlightHealth | None = None
+    margin: float = 1.0
 
     def __bool__(self) -> bool:
         raise TypeError(
@@ -268,7 +269,7 @@ class Verdict(Plottable):
             "sensor",
             "rows tested",
             "rejected",
-            "mean NIS",
+            "mean NIS" if self.margin == 1 else f"mean NIS × margin of {number(self.margin)}",
             f"honest range ({percent(1 - self.alpha, 4)})",
         ]
         return header, [_row(name, summary) for name, summary in self.sensors.items()]

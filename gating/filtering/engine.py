@@ -207,5 +207,6 @@ class Engine:
                 components[i] for i in np.flatnonzero(sensor.cov.diagonal() == 0) if name not in own_noise
             )
             notes = (*sensor._notes(motion), *self.notes())
-            sources.append(Source(name, components, self.gate, zero_R=zero_R, zero_Q=zero_Q, notes=notes))
+            facts: dict[str, Any] = {"margin": self.model.margin, "zero_R": zero_R, "zero_Q": zero_Q}
+            sources.append(Source(name, components, self.gate, notes=notes, **facts))
         return tuple(sources)

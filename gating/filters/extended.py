@@ -72,6 +72,7 @@ class Extended(Filter):
         )
 
     def load(self, model: Model) -> None:
+        super().load(model)
         self.settled = self.steady.begun = 0
 
     @inline
@@ -193,6 +194,7 @@ class Extended(Filter):
         self.nis = whiten(self.S_root, self.residual, self.white, self.m)
         # ln N(ν; 0, S) = −(NIS + ln det S + m ln 2π) / 2
         self.log_likelihood = -0.5 * (self.nis + self.log_det + row.dof * _LOG_2PI)
+        self.evidence = self.log_likelihood - (self.margin - 1) * self.nis / 2
 
     @inline
     def shift(self, x: Array, belief: Belief) -> None:

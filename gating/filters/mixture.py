@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from gating._kernels.compile import inline, part
-from gating._kernels.fields import Array, Integer, Pointer
+from gating._kernels.fields import Array, Integer, Number, Pointer
 from gating._kernels.structs import Struct
 
 _LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
@@ -50,6 +50,7 @@ class Mixture(Struct):
     """Gaussians that have each scored one row."""
 
     count = Integer()
+    widening = Number()  # the root of the margin, by which every √S exceeds the scatter
     log_weights = Pointer()
     white = Pointer()  # each one's √S⁻¹ ν, end to end
     pivots = Pointer()  # and the diagonal of its √S
@@ -84,7 +85,7 @@ class Mixture(Struct):
             for c in range(self.count):
                 heaviest = max(heaviest, self.log_weights[c])
             for c in range(self.count):
-                weight, w = self.log_weights[c] - heaviest, self.white[c * m + i]
+                weight, w = self.log_weights[c] - heaviest, self.widening * self.white[c * m + i]
                 below, above = (
                     log_add(below, weight + _log_normal_cdf(w)),
                     log_add(above, weight + _log_normal_cdf(-w)),
@@ -93,6 +94,7 @@ class Mixture(Struct):
             quantile = _normal_quantile(min(below, above) - log_add(below, above)) * (
                 1 if below < above else -1
             )
+            quantile /= self.widening
             nis += quantile * quantile
             for k in range(i, m):
                 residual[k] += S_root[k, i] * quantile

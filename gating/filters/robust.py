@@ -15,7 +15,7 @@ from gating._kernels.algebra import copy, copy_vector
 from gating._kernels.compile import inline
 from gating._kernels.fields import ONE, Integer, Link, M, Matrix, N, Pointer
 from gating._kernels.function import Function
-from gating.filters.mixture import Mixture
+from gating.filters.mixture import Mixture, log_add
 from gating.filters.seam import ACCEPTED, Belief, Filter, Row
 from gating.models.model import Model
 
@@ -43,6 +43,7 @@ class Robust(Filter):
 
     def load(self, model: Model) -> None:
         super().load(model)
+        self.mixture.widening = math.sqrt(model.margin)
         pairs = (
             (own.outliers.share, own.outliers.factor) if own.outliers else (0.0, 1.0)
             for own in model.sensors.values()
@@ -68,10 +69,14 @@ class Robust(Filter):
         self.good.score(h, row)
         self.wild.score(h, row)
         # p(z) = (1 − e) N(ν; 0, H P Hᵀ + R) + e N(ν; 0, H P Hᵀ + k R)
-        good = self.odds[3 * row.sensor] + self.good.log_likelihood
-        wild = self.odds[3 * row.sensor + 1] + self.wild.log_likelihood
+        odds = self.odds[3 * row.sensor], self.odds[3 * row.sensor + 1]
+        good, wild = odds[0] + self.good.evidence, odds[1] + self.wild.evidence
         ratio = math.exp(-abs(good - wild))
-        self.log_likelihood = max(good, wild) + math.log1p(ratio)
+        self.evidence = self.log_likelihood = max(good, wild) + math.log1p(ratio)
+        if self.margin > 1.0:
+            self.log_likelihood = log_add(
+                odds[0] + self.good.log_likelihood, odds[1] + self.wild.log_likelihood
+            )
         self.outlier = (1.0 if wild > good else ratio) / (1 + ratio)
         self.nis = self.good.nis
         if not self.quiet:
@@ -87,7 +92,7 @@ class Robust(Filter):
         self.wild_belief.take(belief)
         self.good.correct(belief)
         self.wild.correct(self.wild_belief)
-        belief.blend(self.wild_belief, self.outlier, self.angles, self.W)
+        belief.blend(self.wild_belief, self.outlier, self.margin, self.angles, self.W)
 
     def inflate(self, belief: Belief, c: float) -> None:
         self.good.inflate(belief, c * (1 - self.outlier))

@@ -56,15 +56,15 @@ class Belief(Struct):
                 self.x[i] = wrap(self.x[i])
 
     @part
-    def blend(self, other: Belief, share: float, angles: Array, W: Array) -> None:
+    def blend(self, other: Belief, share: float, margin: float, angles: Array, W: Array) -> None:
         """Take the mean and covariance of the mixture in which ``other`` has this share. W is n × (2n + 1)."""
-        # P = (1 − s) P₁ + s P₂ + s (1 − s) d dᵀ, where d = x₂ − x₁
+        # P = (1 − s) P₁ + s P₂ + c s (1 − s) d dᵀ, where d = x₂ − x₁ and c is the margin
         n, a, b = self.n, math.sqrt(1 - share), math.sqrt(share)
         for i in range(n):
             d = wrap(other.x[i] - self.x[i]) if angles[i] else other.x[i] - self.x[i]
             for j in range(n):
                 W[i, j], W[i, n + j] = a * self.L[i, j], b * other.L[i, j]
-            W[i, 2 * n] = a * b * d
+            W[i, 2 * n] = math.sqrt(margin) * a * b * d
             self.x[i] += share * d
         self.wrap(angles)
         retriangularise(W, self.L, n, 2 * n + 1)
@@ -153,6 +153,9 @@ class Filter(Struct):
     quiet = Integer()  # only the likelihood is wanted: no ν, NIS or summed belief
     slots = Integer()  # how many beliefs in a row it works on; the first sums them up
     angles = Pointer()  # 1 where a state is an angle
+    margin = (
+        Number()
+    )  # a mixture weighs its cases by the scatter, so that this widens P and changes nothing else
     # From `expect`
     expected = Vector(M)  # ẑ
     S_root = Matrix(M, M)
@@ -161,6 +164,7 @@ class Filter(Struct):
     residual = Vector(M)  # ν, and 0 where z is missing
     nis = Number()
     log_likelihood = Number()
+    evidence = Number()  # the log-likelihood with the margin divided out of S, but for a constant
     outlier = Number()  # the chance that the row is one
 
     def parts(self) -> list[Filter]:
@@ -172,6 +176,7 @@ class Filter(Struct):
 
     def load(self, model: Model) -> None:
         """Take up the model's parameters, and forget any earlier run."""
+        self.margin = model.margin
         for own in self.parts():
             own.load(model)
 

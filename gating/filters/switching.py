@@ -67,6 +67,7 @@ class Interacting(Filter):
 
     def load(self, model: Model) -> None:
         super().load(model)
+        self.mixture.widening = math.sqrt(model.margin)
         if self.kept.get("motion") is not (motion := model.motion):
             self.chain, self.dt, self.kept["motion"] = motion._chain(), math.nan, motion
             for j, scale in enumerate(motion.sensor_scale):
@@ -104,7 +105,7 @@ class Interacting(Filter):
                     copy_vector(other.L[i], into.L[i], n)
                     continue
                 d = wrap(other.x[i] - into.x[i]) if self.angles[i] else other.x[i] - into.x[i]
-                into.x[i], W[i, 0] = into.x[i] + share * d, a * b * d
+                into.x[i], W[i, 0] = into.x[i] + share * d, self.mixture.widening * a * b * d
                 for j in range(i + 1):
                     W[i, 1 + 2 * j], W[i, 2 + 2 * j] = a * into.L[i, j], b * other.L[i, j]
             if not first:
@@ -199,7 +200,7 @@ class Interacting(Filter):
                 d = wrap(d) if h.angles[i] else d
                 self.expected[i], W[i, 0] = (
                     kf.expected[i] if first else self.expected[i] + b * b * d,
-                    a * b * d,
+                    self.mixture.widening * a * b * d,
                 )
                 for j in range(i + 1):
                     W[i, 1 + 2 * j], W[i, 2 + 2 * j] = (
@@ -217,13 +218,15 @@ class Interacting(Filter):
         for j in range(self.count):
             mode = self.modes[j]
             mode.kf.score(h, row)
-            mode.log_posterior, mode.nis = mode.log_prior + mode.kf.log_likelihood, mode.kf.nis / row.dof
+            mode.log_posterior, mode.nis = mode.log_prior + mode.kf.evidence, mode.kf.nis / row.dof
             total = (
                 log_add(total, mode.log_posterior) if mode.log_posterior == mode.log_posterior else math.nan
             )
-        self.log_likelihood, self.outlier, self.nis = total, 0.0, 0.0
+        self.log_likelihood, self.outlier, self.nis = -math.inf if self.margin > 1.0 else total, 0.0, 0.0
         for j in range(self.count):
             mode = self.modes[j]
+            if self.margin > 1.0:
+                self.log_likelihood = log_add(self.log_likelihood, mode.log_prior + mode.kf.log_likelihood)
             mode.log_posterior -= total
             self.outlier += math.exp(mode.log_posterior) * mode.kf.outlier if mode.kf.outlier else 0.0
             if not self.quiet:
@@ -300,5 +303,5 @@ class Interacting(Filter):
             a.x[i] = 0.0
             if a.L[i, i] ** 2 > _SLIGHT * dot(a.L[i], a.L[i], i):
                 a.x[i] = (d - dot(a.L[i], a.x, i)) / a.L[i, i]
-                total -= a.x[i] ** 2 / 2 + math.log(a.L[i, i])
+                total -= self.margin * a.x[i] ** 2 / 2 + math.log(a.L[i, i])
         return total

@@ -21,7 +21,7 @@ from gating.models.motions.unicycle import Unicycle
 from gating.models.parameters import RANGE, Setting
 from gating.tuning.optimiser import Objective, survey
 from gating.tuning.space import Freedom, Space
-from gating.tuning.split import variances
+from gating.tuning.stated import variances
 
 STEPS = 30
 """Of a whole climb."""
@@ -70,7 +70,9 @@ def _turn_noise(motion: Any, Q: str) -> Iterator[Setting]:
             limits = (mode.q_turn * math.exp(-RANGE), mode.q_turn * math.exp(RANGE))
             name = f"q_turn[{motion._labels[index]}]" if switches else "q_turn"
             writer = partial(write, index) if switches else lambda _, value: {"q_turn": value}
-            yield Setting(name, "variance", mode.q_turn, 1.0, limits, writer, logarithmic=True, variances=1)
+            yield Setting(
+                name, "variance", mode.q_turn, 1.0, limits, writer, logarithmic=True, variances=1, power=1
+            )
 
 
 def space_for(model: Model, move: Move, logs: Logs) -> Space:

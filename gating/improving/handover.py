@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -17,12 +17,13 @@ from gating.filtering.batch import Run, run_of
 from gating.improving.fitting import STEPS, Move, ascend, scores, space_for
 from gating.improving.parts import modes_of
 from gating.improving.result import REGIONS, Candidate
-from gating.improving.scoring import Logs, under
+from gating.improving.scoring import Logs
 from gating.improving.search import Search
 from gating.models.model import Model
 from gating.models.parameters import Covariance
 from gating.tuning.evidence import MODEL_SHARE
 from gating.tuning.fit import Parameter
+from gating.tuning.runs import under
 from gating.tuning.truth import checked, part_of, top_of
 from gating.tuning.truth_likelihood import TruthLikelihood
 
@@ -32,7 +33,9 @@ _SLACK = 1.1
 """The fit's own error in the level of S, which the held-out rows must not be blamed for."""
 
 
-def refitted(model: Model, move: Move, logs: Logs, alpha: float) -> tuple[Model, dict[str, Parameter], float]:
+def refitted(
+    model: Model, move: Move, logs: Logs, alpha: float, margin_for: Callable[[Model], float] | None
+) -> tuple[Model, dict[str, Parameter], float]:
     """The model, its parameters and its log-likelihood. The intervals come from the scatter of the rows' scores."""
     space = space_for(model, move, logs)
     objective = logs.objective(likelihood := logs.likelihood(space))
@@ -45,7 +48,9 @@ def refitted(model: Model, move: Move, logs: Logs, alpha: float) -> tuple[Model,
     G = scores(objective, theta, terms)
     cov = np.linalg.inv(G @ G.T + 1e-6 * np.eye(len(theta))) * logs.lasting(terms)
     half = ndtri(1 - alpha / 2) * np.sqrt(abs(cov.diagonal()))
-    low, value, high = (space.values(objective.clipped(theta + side * half)) for side in (-1, 0, 1))
+    margin = model.margin if margin_for is None else margin_for(space.model(theta))
+    growth = (margin / model.margin) ** space.powers
+    low, value, high = (growth * space.values(objective.clipped(theta + side * half)) for side in (-1, 0, 1))
     parameters, held = {}, logs.constraints
     for block, part in space.parts:
         unit, kinds = 1.0, block.kinds
@@ -62,7 +67,7 @@ def refitted(model: Model, move: Move, logs: Logs, alpha: float) -> tuple[Model,
             parameters[name] = Parameter(
                 float(value[i] * unit), (float(low[i] * unit), float(high[i] * unit)), kind
             )
-    return space.model(theta), parameters, float(terms.sum())
+    return space.model(theta)._with_margin(margin), parameters, float(terms.sum())
 
 
 def candidates(search: Search) -> tuple[Candidate, ...]:
@@ -101,7 +106,7 @@ def held_out(
 ) -> tuple[Verdict, str, list[str]]:
     """The verdict on the held-out rows, their coverage in words, and what the model still gets wrong there."""
     verdict = judged(runs, tails, logs, alpha * MODEL_SHARE, _SLACK)
-    log = verdict._log
+    log = verdict._log._at_scatter()
     regions = chdtr(log.dof[log.dof > 0], log.nis[log.dof > 0])
     shares = [f"{np.mean(regions <= own) if len(regions) else math.nan:.0%}" for own in REGIONS]
     said = (

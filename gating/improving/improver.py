@@ -16,7 +16,6 @@ from gating.improving import handover, wording
 from gating.improving.accuracy import keep_stated
 from gating.improving.constraints import Constraints
 from gating.improving.parts import modes_of
-from gating.improving.readings import screened
 from gating.improving.result import Improvement
 from gating.improving.scoring import SHORTEST, Logs, measured
 from gating.improving.search import Search
@@ -24,21 +23,19 @@ from gating.models.model import Model
 from gating.reference import Reference
 from gating.tuning import runs
 from gating.tuning.evidence import MODEL_SHARE
+from gating.tuning.placeholders import Placeholders
+from gating.tuning.readings import screened
 from gating.tuning.space import Freedom, Space
+from gating.tuning.stated import Stated, stated_by_rows
 from gating.tuning.truth_likelihood import references_of
+from gating.tuning.white import shows_white
 
 FEWEST_ROWS, MOST_SEARCHED = 80, 20_000
 """The search needs the first, and takes no more than the second from the starts of the logs."""
-_UNSTATED = (
-    "No accuracy was stated, so std is only the scatter from one row to the next. Slow error passes for motion, and "
-    "the filter may be overconfident against the truth. State the sensor's std, or give a reference."
-)
 
 
-def _cautions(search: Search, model: Model, has_prior: bool) -> Iterator[str]:
-    given, kinds = search.given, {item.partition("[")[0] for item in search.best.move.free}
-    if has_prior and model.motion._state_names() != given.motion._state_names():
-        yield f"The states are now ({', '.join(model.motion._state_names())}), so a prior must cover those."
+def _cautions(search: Search) -> Iterator[str]:
+    kinds = {item.partition("[")[0] for item in search.best.move.free}
     if search.logs.references is None and (relative := sorted(kinds & {"delay", "offset"})):
         yield (
             f"With no reference, a sensor's {listed(relative)} is only relative to the rest. If the fault is "
@@ -52,46 +49,45 @@ def improved(
     holdout: float,
     alpha: float,
     progress: bool,
-    guessed: bool = False,
+    white: bool = False,
     constraints: Constraints | None = None,
 ) -> Improvement:
-    """``guessed`` says that the problems' model is nobody's filter, so that it states no accuracy."""
-    given = problems[0].model
+    given = problems[0].model._labelled(1.0) if white or references is not None else problems[0].model
     readings = screened(problems, (held := constraints or Constraints.none(given)).robust)
-    whole = Logs(readings.problems, references, readings.floors, readings.cells, held).leading(1.0)
+    placeholders = (
+        Placeholders.of(readings.problems) if references is None else Placeholders({}, readings.problems)
+    )
+    whole = Logs(placeholders.left_out(), references, readings.floors, readings.cells, held).leading(1.0)
     seen = whole.leading(1 - holdout)
     if (count := sum(map(measured, seen.problems))) < FEWEST_ROWS or not seen.paces:
         raise GatingError(
             f"improve needs {FEWEST_ROWS} new readings at different times to fit, besides those held out, and there "
             f"{'is' if count == 1 else 'are'} {count}. Pool several logs, or use tune."
         )
-    own_noise = {name for own in problems for name in own.timeline.with_own_noise()}
     notes = [*dict.fromkeys(note for own in problems for note in own.timeline.notes), *readings.notes]
     if short := len(problems) - len(whole.problems):
         notes.append(f"Left out {counted(short, 'log')} with fewer than {SHORTEST} readings.")
-
-    def consistent(model: Model) -> bool:
-        return (
-            handover.judged(handover.filtered(seen, model), None, seen, alpha * MODEL_SHARE).status
-            == "consistent"
-        )
 
     with showing(progress, "candidates fitted") as advance:
         search = Search(given, seen.leading(min(MOST_SEARCHED / seen.rows, 1.0)), advance)
         search.grow()
         search.prune()
-        if references is None:
-            notes += keep_stated(search, consistent, own_noise if guessed else set(given.sensors))
-            notes += [_UNSTATED] * (guessed and not own_noise)
+        is_white, margin_for = partial(shows_white, seen.problems, search.best.model), None
+        stated = None if white or references is not None else Stated.by(given, seen.problems)
+        if stated is not None and stated.is_unsafe(search.best.model) and not is_white(stated):
+            grows = Space(given, held.freedom, seen.paces).takes_margin
+            keep_stated(search, stated, whole=not grows)
+            margin_for = stated.margin if grows else None
         model = search.best.model
         if len(modes_of(model.motion)) > len(modes_of(given.motion)):
             model = wording.labelled(model)
         # Where a reference's likelihood is jagged, the top that `tune` finds from the given model may be higher.
         starts = [model, given] if references is not None and not search.parts else [model]
-        refits = (handover.refitted(own, search.best.move, seen, alpha) for own in starts)
+        refits = (handover.refitted(own, search.best.move, seen, alpha, margin_for) for own in starts)
         model, parameters, log_likelihood = max(refits, key=lambda own: own[2])
     found, tails = handover.filtered(whole, model), [runs.tail(own, holdout) for own in whole.problems]
     held_out, unseen, wrong = handover.held_out(found, tails, whole, alpha) if holdout else (None, "", [])
+    model, remarks = placeholders.handed(model)
     return Improvement(
         model,
         parameters,
@@ -103,12 +99,13 @@ def improved(
         held_out,
         alpha,
         None,
-        guessed,
+        _is_white=is_white,
+        _stated=stated_by_rows(problems),
         _held_out_before=partial(_before, whole, given, alpha, tails) if holdout else None,
         candidates=handover.candidates(search),
         added=wording.added(search.parts, model),
-        notes=(*notes, *_cautions(search, model, problems[0].prior is not None and not problems[0].unscored)),
-        _sentences=wording.sentences(model, given, own_noise),
+        notes=(*notes, *remarks, *_cautions(search)),
+        _sentences=wording.sentences(model, given, stated_by_rows(problems)),
         _held=readings.held,
         _unseen=unseen,
         _run=max(found, key=lambda own: len(own.t)),
@@ -142,6 +139,7 @@ def improve(
     free: Iterable[str] = (),
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
     robust: bool = True,
+    white: bool = False,
     holdout: float | None = 0.2,
     alpha: float = 0.05,
     progress: bool = False,
@@ -153,9 +151,9 @@ def improve(
 
     Parameters
     ----------
-    model, z, t, u, prior, t0, gate, alpha, progress
+    model, z, t, u, prior, t0, gate, white, alpha, progress
         As for `tune`, with pooled logs too. Each sensor's noise is taken as its stated accuracy, which is kept
-        unless the data rule slow error out.
+        unless the data show its errors to be white. With a ``prior``, the motion keeps its states.
     truth : Reference or array_like of shape (N, n), or a list with one for each log, optional
         Fit and choose by the true errors.
     Q, R, free, bounds
@@ -180,4 +178,4 @@ def improve(
     problems = runs.problems_of(model, z, t, u, prior, t0, as_gate(gate))
     references = None if truth is None else references_of(truth, problems)
     held = constraints_of(problems, Freedom(Q, R, free, bounds), robust)
-    return improved(problems, references, share, alpha, progress, constraints=held)
+    return improved(problems, references, share, alpha, progress, white, held)

@@ -25,7 +25,7 @@ from gating.models.motions.switching import Switching
 from gating.models.outliers import Outliers
 from gating.models.sensors.settings import KINDS as ERRORS
 from gating.models.wander import Wander
-from gating.tuning.split import variances
+from gating.tuning.stated import variances
 
 MOST_MODES = 3
 KINDS: dict[type, tuple[str, str, str]] = {
@@ -73,7 +73,7 @@ def _other_kinds(motion: Any, step: float) -> Iterator[tuple[type, list[Any]]]:
 def _built(model: Model, motions: Callable[[], Sequence[Any]]) -> tuple[Model, ...]:
     """None at all if the modes do not go together, or the sensors need states that they lack."""
     with suppress(GatingError):
-        return tuple(Model(own, model.sensors, method=model.method) for own in motions())
+        return tuple(Model(own, model.sensors, method=model.method, margin=model.margin) for own in motions())
     return ()
 
 
@@ -181,6 +181,8 @@ def richer(model: Model, free: tuple[str, ...], logs: Logs) -> list[Move]:
     step = min(own.step for own in logs.paces.values())
     motions = () if logs.constraints.holds_motion else _motion_moves(model, step)
     moves = [Move(name, starts, free) for name, starts in motions if starts]
+    if logs.has_prior:  # which must still start the result
+        moves = [own for own in moves if own.starts[0].motion._state_names() == model.motion._state_names()]
     for name in logs.paces:
         if model.sensors[name].cov.any():
             moves += [

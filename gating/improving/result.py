@@ -68,8 +68,6 @@ class Improvement(Fit):
     added: tuple[str, ...]
     notes: tuple[str, ...]
     _sentences: tuple[str, ...]
-    _held: bool
-    """Whether a filter should skip repeated readings."""
     _unseen: str
     """How it does on the held-out rows."""
     _run: Run
@@ -110,12 +108,13 @@ class Improvement(Fit):
         lines = [
             paragraph(self._headline),
             *(paragraph(own, "- ") for own in self._sentences),
+            *([paragraph(self._margin())] if self.model.margin > 1 else []),
             "",
             table(header, [(_shortened(name), *rest) for name, *rest in rows]),
             *[f"{hidden} more scored lower. The report and the JSON list them all."] * bool(hidden),
             "",
             *([paragraph(self._outlier_list())] if self.outliers else []),
-            *([] if self._guessed else [paragraph(self.before._plain or self.before._headline, "Before: ")]),
+            *([] if self._guessed else [paragraph(self.before._headline, "Before: ")]),
             *([paragraph(self._unseen, "Held out: ")] if self._unseen else []),
             *([table(*truth)] if (truth := self._truth_table()) else []),
             *(paragraph(own, "Warning: ") for own in self.warnings),

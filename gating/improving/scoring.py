@@ -11,9 +11,7 @@ from scipy.special import chdtr
 
 from gating._base.arguments import Bools, Floats
 from gating.filtering.problem import Problem
-from gating.gaussian import Gaussian
 from gating.improving.constraints import Constraints
-from gating.models.model import Model
 from gating.models.sensors.settings import Pace
 from gating.reference import Reference
 from gating.tuning import runs
@@ -30,28 +28,6 @@ _MANY, _START = 8, 10
 _BLOCK = 20
 """Rows. Short blocks give both halves their share of each regime, and prediction errors are uncorrelated."""
 _FEWEST_BATCHES = 8
-_VAGUE = 100
-"""The variance of a state that the prior lacks, over that of the state that it is the rate of, per step²."""
-
-
-def under(problem: Problem, model: Model) -> Problem:
-    """The same rows under another model. The prior carries over by name, and is vague about new states."""
-    old, new, prior = problem.model.state_names, model.state_names, problem.prior
-    if prior is not None and old[: len(prior.mean)] != new[: max(len(prior.mean), model.motion._size)]:
-        motion, dt, old = model.motion, problem.timeline.dt, old[: len(prior.mean)]
-        step = float(np.median(dt[dt > 0])) if dt.any() else 1.0
-        here, there = np.transpose(
-            [(i, old.index(own)) for i, own in enumerate(new[: motion._size]) if own in old]
-        )
-        mean, cov = np.zeros(motion._size), np.zeros((motion._size, motion._size))
-        mean[here], cov[np.ix_(here, here)] = prior.mean[there], prior.cov[np.ix_(there, there)]
-        for state, rate in enumerate(motion._rates()):
-            if rate >= 0 and rate not in here:
-                cov[rate, rate] = _VAGUE * cov[state, state] / step**2
-        for state, std in motion._vague_states(step).items():
-            cov[state, state] = cov[state, state] if state in here else std**2
-        prior = Gaussian(mean, cov)
-    return replace(problem, model=model, prior=prior)
 
 
 def measured(problem: Problem) -> int:
@@ -80,6 +56,11 @@ class Logs:
     @cached_property
     def rows(self) -> int:
         return sum(len(own.timeline.z) for own in self.problems)
+
+    @property
+    def has_prior(self) -> bool:
+        """Of the caller's own, and not one that was found from the first rows."""
+        return any(own.prior is not None and not own.unscored for own in self.problems)
 
     def leading(self, share: float) -> Logs:
         """The first share of each log, where that is long enough to use."""
@@ -115,7 +96,7 @@ class Logs:
 
     def likelihood(self, space: Space) -> Likelihood | TruthLikelihood:
         """Not compiled for its size, which no one candidate repays."""
-        problems = [under(own, space.start) for own in self.problems]
+        problems = [runs.under(own, space.start) for own in self.problems]
         if self.references is None:
             return Likelihood(problems, space, _idle, sized=False)
         return TruthLikelihood(problems, space, self.references, _idle, sized=False)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from gating._base.arguments import Floats
 from gating._base.printing import number, percent
 from gating.improving.parts import KINDS, MODES, level
 from gating.models.model import Model
 from gating.models.motions.switching import Switching
-from gating.tuning.noise import figures
+from gating.tuning.noise import figures, std_of
 
 _LEVELS = {2: ("calm", "manoeuvring"), 3: ("calm", "moderate", "manoeuvring")}
 _PHRASES = {"rest": "at rest", "straight": "going straight"}
@@ -55,11 +57,8 @@ def _noise(motion: Any, given: Any) -> list[str]:
     return [f"{key} = {figures(getattr(motion, key))}" for key in motion._noise_keys]
 
 
-def _sensor(name: str, sensor: Any, own_noise: bool, by_mode: bool) -> str:
-    noise = f"std = {figures(np.sqrt(sensor.cov.diagonal()))}"
-    said = [f"its rows' own variances ×{number(sensor.row_scale, 2)}" if own_noise else noise] * (
-        own_noise or not by_mode
-    )
+def _sensor(name: str, sensor: Any, own_noise: Floats | None, by_mode: bool) -> str:
+    said = [std_of(sensor, own_noise)] * (own_noise is not None or not by_mode)
     if outliers := sensor.outliers:
         said.append(
             f"{percent(outliers.share)} of readings are outliers, {number(outliers.factor**0.5, 2)} times as far off"
@@ -75,7 +74,7 @@ def _sensor(name: str, sensor: Any, own_noise: bool, by_mode: bool) -> str:
     return f"{name}: {'; '.join(said)}." if said else ""
 
 
-def sentences(model: Model, given: Model, own_noise: set[str]) -> tuple[str, ...]:
+def sentences(model: Model, given: Model, own_noise: Mapping[str, Floats]) -> tuple[str, ...]:
     """One for each mode, and one for each sensor."""
     motion, said = model.motion, []
     first = given.motion.motions[0] if isinstance(given.motion, Switching) else given.motion
@@ -103,5 +102,5 @@ def sentences(model: Model, given: Model, own_noise: set[str]) -> tuple[str, ...
         said.append(f"{kind}: {', '.join(_noise(motion, first)) or 'no process noise'}.")
     for name, sensor in model.sensors.items():
         label = name if len(model.sensors) > 1 else "The sensor"
-        said.append(_sensor(label, sensor, name in own_noise, by_mode and len(model.sensors) == 1))
+        said.append(_sensor(label, sensor, own_noise.get(name), by_mode and len(model.sensors) == 1))
     return tuple(filter(None, said))

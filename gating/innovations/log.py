@@ -49,6 +49,8 @@ class Source:
     components: tuple[str, ...]
     gate: Gate | None = None
     covariance: Literal["full", "diagonal", "absent"] = "full"
+    margin: float = 1.0
+    """S is meant to be this many times the scatter of the residuals."""
     dropped: bool = False
     """Rejected rows were left out without trace."""
     thinned: bool = False
@@ -124,6 +126,21 @@ class Innovations(Plottable):
 
     def _take(self, index: Any) -> Innovations:
         return replace(self, **{name: column[index] for name, column in self._columns().items()})
+
+    def _with_margin(self, margin: float) -> Innovations:
+        return replace(self, _sources=tuple(replace(own, margin=margin) for own in self._sources))
+
+    def _at_scatter(self) -> Innovations:
+        """The log with its margin divided out of S. Its gate is then as much wider."""
+        if (margin := self._sources[0].margin) == 1:
+            return self
+        sources = []
+        for code, own in enumerate(self._sources):
+            gate = own.gate and replace(own.gate, _margin=margin)
+            traceless = own.associated or _shows_no_rejection(gate, self.dof[self._codes == code])
+            sources.append(replace(own, margin=1.0, gate=gate, dropped=own.dropped and traceless))
+        S = None if self.S is None else self.S / margin
+        return replace(self, nis=self.nis * margin, S=S, _sources=tuple(sources))
 
     @classmethod
     def from_arrays(
@@ -280,11 +297,11 @@ def pooled(logs: Sequence[Innovations]) -> Innovations:
     """One log from independent runs of the same filter. Each run's rows become tracks of their own."""
     first = logs[0]
     if any(
-        [(s.name, s.components, s.gate) for s in log._sources]
-        != [(s.name, s.components, s.gate) for s in first._sources]
+        [(s.name, s.components, s.gate, s.margin) for s in log._sources]
+        != [(s.name, s.components, s.gate, s.margin) for s in first._sources]
         for log in logs
     ):
-        raise GatingError("Runs can be pooled only if they have the same sensors and gate.")
+        raise GatingError("Runs can be pooled only if they have the same sensors, gate and margin.")
     if len(logs) == 1:
         return first
     names = set.intersection(*(set(log._columns()) for log in logs))
@@ -324,6 +341,11 @@ def silent_tails(known: Bools, runs: Ints | None = None) -> Bools:
     return silent
 
 
+def _shows_no_rejection(gate: Gate | None, dof: Ints) -> bool:
+    """Whether rows that all passed are too many for this gate to have rejected none."""
+    return gate is not None and bool(np.exp(-gate._rejection_rate(dof[dof > 0]).sum()) < 0.01)
+
+
 def _assemble(
     source: Source,
     nis: Floats,
@@ -345,9 +367,8 @@ def _assemble(
     else:
         dof = np.where(known, dof, 0)
         passed = known if gate is None else known & _inside(gate, nis, dof, residual, S)
-    if gate is not None and not ((dof > 0) & ~passed).any():
-        chance_of_none = np.exp(-gate._rejection_rate(dof[passed]).sum())
-        source = replace(source, dropped=bool(accepted is None and chance_of_none < 0.01))
+    if accepted is None and not ((dof > 0) & ~passed).any():
+        source = replace(source, dropped=_shows_no_rejection(gate, dof))
     return Innovations(
         t=np.arange(count, dtype=float) if t is None else time.times(t, count=count),
         nis=nis,

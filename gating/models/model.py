@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gating._base.arguments import assign, one_of
+from gating._base.arguments import assign, frozen, one_of, real
 from gating.errors import GatingError
 from gating.models.motions.base import BaseMotion
 from gating.models.sensors.base import BaseSensor
@@ -40,16 +40,27 @@ class Model:
         One sensor, which is then named ``"sensor"``, or a dict of them by name.
     method : {"extended", "unscented"}
         How the filter carries its uncertainty through what is not linear: by Jacobians, or by sigma points.
+    margin : float
+        Q and R are this many times what the scatter of the measurements alone needs, to cover slow sensor error.
+        The filter runs them as they stand, and weighs any modes and outliers by the scatter.
+        Tests of the innovations divide S by it, and caution is then no fault.
     """
 
     motion: Any
     sensors: Mapping[str, Any]
     method: str
+    margin: float
 
     def __init__(
-        self, motion: BaseMotion, sensors: BaseSensor | Mapping[str, BaseSensor], *, method: str = "extended"
+        self,
+        motion: BaseMotion,
+        sensors: BaseSensor | Mapping[str, BaseSensor],
+        *,
+        method: str = "extended",
+        margin: float = 1.0,
     ) -> None:
         one_of(method, "method", METHODS)
+        margin = real(margin, "margin", least=1)
         if not isinstance(motion, BaseMotion):
             raise GatingError(f"motion must be a motion model, such as ConstantVelocity, got {motion!r}.")
         given = sensors if isinstance(sensors, Mapping) else {DEFAULT_SENSOR: sensors}
@@ -65,7 +76,7 @@ class Model:
                 bound[name] = sensor._fitted(motion)
             except GatingError as error:
                 raise GatingError(f"Sensor {name!r}: {error}") from error.__cause__
-        assign(self, motion=motion, sensors=MappingProxyType(bound), method=method)
+        assign(self, motion=motion, sensors=MappingProxyType(bound), method=method, margin=margin)
 
     @property
     def state_names(self) -> tuple[str, ...]:
@@ -104,12 +115,32 @@ class Model:
         assign(twin, **vars(self) | {"motion": motion, "sensors": MappingProxyType(dict(sensors))})
         return twin
 
+    def _with_margin(self, margin: float) -> Model:
+        """The same scatter under another margin. Every noise grows alike, so the gains stay as they are."""
+        if (c := margin / self.margin) == 1:
+            return self
+        motion, sensors = self.motion, {}
+        for Q in self.motion._parameters():
+            motion = motion._with(**Q.attributes(motion, np.log([c]))) if Q.start.any() else motion
+        for name, own in self.sensors.items():
+            wander = own.wander and replace(own.wander, std=own.wander.std * c**0.5)
+            noise = {"std": None, "cov": frozen(own.cov * c), "row_scale": own.row_scale * c}
+            sensors[name] = own._with(**noise, wander=wander, jitter=own.jitter * c**0.5)
+        return self._with(motion, sensors)._labelled(margin)
+
+    def _labelled(self, margin: float) -> Model:
+        """The same values, said to hold this margin."""
+        twin = self._with(self.motion, self.sensors)
+        assign(twin, margin=margin)
+        return twin
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Model, method=self.method), (self.motion, dict(self.sensors))
+        return partial(Model, method=self.method, margin=self.margin), (self.motion, dict(self.sensors))
 
     def __repr__(self) -> str:
         method = "" if self.method == "extended" else f", method={self.method!r}"
-        return f"Model({self.motion!r}, {dict(self.sensors)!r}{method})" + "".join(
+        margin = "" if self.margin == 1 else f", margin={self.margin:g}"
+        return f"Model({self.motion!r}, {dict(self.sensors)!r}{method}{margin})" + "".join(
             f", {name} with {key}={value!r}"
             for name, own in self.sensors.items()
             for key, value in own._errors().items()

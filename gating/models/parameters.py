@@ -55,6 +55,11 @@ class Covariance:
         first = "factor" if self.mode == "scale" or self.relative else "variance"
         return [first] * self.variances + ["correlation"] * len(self._pairs)
 
+    @property
+    def powers(self) -> list[float]:
+        """A margin of c multiplies each parameter by c to this power."""
+        return [1.0] * self.variances + [0.0] * len(self._pairs)
+
     def theta_for(self, index: int, value: float) -> float | None:
         """None for a correlation that has no θ of its own."""
         if index >= self.variances:
@@ -122,6 +127,12 @@ class Setting:
     variances: int = 0
     """1 if θ is the logarithm of a variance."""
     sensor: str | None = None
+    power: float = 0.0
+    """A margin of c multiplies it by c to this power."""
+
+    @property
+    def powers(self) -> list[float]:
+        return [self.power]
 
     @property
     def names(self) -> list[str]:

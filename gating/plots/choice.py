@@ -55,7 +55,7 @@ def finding(verdict: Verdict, found: Finding, ax: Any) -> Any:
     if found.component is not None:
         return logs.residuals(log, sensor, found.component, ax=ax)
     ax = logs.nis(log, sensor, ax=ax)
-    if found.cause == "outliers" and np.isfinite((own := log[sensor]).nis).any():
+    if found.cause == "outliers" and np.isfinite((own := log[sensor]._at_scatter()).nis).any():
         worst = np.nanargmax(own.nis)
         ax.plot(
             own.t[worst],

@@ -17,7 +17,7 @@ _MOST = 8  # candidates in the picture
 
 
 def _inside(verdict: Verdict) -> list[float]:
-    log = verdict._log
+    log = verdict._log._at_scatter()
     regions = chdtr(log.dof[log.dof > 0], log.nis[log.dof > 0])
     return [float(np.mean(regions <= own)) if len(regions) else np.nan for own in REGIONS]
 

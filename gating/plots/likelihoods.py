@@ -135,4 +135,7 @@ def likelihood(fit: Fit, sensor: str | None = None, *, ax: Any = None) -> Any:
     )
     ax.set_xscale("log")
     plain_log(ax.xaxis)
-    return finish(ax, "Which Q and R fit", labels[0], labels[1])
+    title = "Which Q and R fit" + f", before a margin of {fit.model.margin:.3g}" * (
+        fit.model.margin > space.start.margin
+    )
+    return finish(ax, title, labels[0], labels[1])

@@ -113,7 +113,8 @@ def nis(log: Any, sensor: str | None = None, *, window: int | None = None, ax: A
         )
     ax.set(yscale="log", ylim=(low / 1.3, high * 1.5))
     plain_log(ax.yaxis)
-    return finish(ax, _title(sample, "NIS over time"), time_label(ax, t, sample.source.seconds), "NIS")
+    label = "NIS" if sample.margin == 1 else f"NIS × margin of {sample.margin:.3g}"
+    return finish(ax, _title(sample, "NIS over time"), time_label(ax, t, sample.source.seconds), label)
 
 
 def _components(sample: Sample, component: str | None) -> list[int]:

@@ -115,17 +115,14 @@ def _against_truth(fit: Fit) -> list[Part]:
 def _fit(fit: Fit, again: Callable[[], Fit] | None = None) -> Page:
     after = _verdict(replace(fit.after, findings=tuple(map(beyond_tuning, fit.after.findings))))
     texts = [*fit._warnings, *([fit._outlier_list()] if fit.outliers else [])]
-    if fit._caution and not fit._caution.leads:
-        texts.append(fit._caution.text)
+    texts += [fit._margin()] * (fit.model.margin > 1)
     if fit.held_out is not None:
         texts.insert(
             0,
-            f"On the held-out rows it is {fit.held_out.status}: {fit.held_out._plain or fit.held_out._headline}",
+            f"On the held-out rows it is {fit.held_out.status}: {fit.held_out._headline}",
         )
     if not fit._guessed:
-        texts.insert(
-            0, f"Before, the filter was {fit.before.status}: {fit.before._plain or fit.before._headline}"
-        )
+        texts.insert(0, f"Before, the filter was {fit.before.status}: {fit.before._headline}")
 
     def likelihood(ax: Any) -> Any:
         return plots.likelihood(fit if again is None else again(), ax=ax)
@@ -137,7 +134,6 @@ def _fit(fit: Fit, again: Callable[[], Fit] | None = None) -> Page:
         *(replace(part, heading=f"After tuning. {part.heading}") for part in after.parts),
     ]
     conclusion = f"Fitted: {'; '.join(fit._noise())}. The tuned filter is {fit.after.status}."
-    conclusion = f"{fit._lead} {conclusion}".lstrip()
     brief = {"fitted": "; ".join(fit._noise()), "outliers": len(fit.outliers), **after.brief}
     return replace(
         after, conclusion=conclusion, parts=parts, method=(_tuning(fit.after), *after.method), brief=brief
@@ -147,7 +143,7 @@ def _fit(fit: Fit, again: Callable[[], Fit] | None = None) -> Page:
 def _improvement(found: Improvement) -> Page:
     judged, rows = (found.after, "fitted") if found.held_out is None else (found.held_out, "held-out")
     after = _verdict(replace(judged, findings=tuple(map(beyond_tuning, judged.findings))))
-    texts = [] if found._guessed else [f"Before: {found.before._plain or found.before._headline}"]
+    texts = [] if found._guessed else [f"Before: {found.before._headline}"]
     texts += filter(None, [found._unseen, *found.warnings, found._outlier_list() if found.outliers else ""])
     modes = None if found._run.modes is None else partial(plots.modes, found._run)
     parts = [

@@ -26,7 +26,8 @@ def _tables(spec: ModelFile, model: Model) -> dict[str, Any]:
         if isinstance(table.get("offset"), float):
             table["offset"] = [table["offset"]] * len(model.sensors[name].cov)
     gate = {"gate": spec.gate.model_dump(exclude_unset=True)} if spec.gate else {}
-    return {"method": model.method, "motion": motion_table(model.motion, {}), "sensors": sensors, **gate}
+    motion = motion_table(model.motion, {})
+    return {"method": model.method, "margin": model.margin, "motion": motion, "sensors": sensors, **gate}
 
 
 def lone_target(spec: ModelFile, duration: float | None, period: float | None) -> ScenarioFile:

@@ -49,7 +49,8 @@ class Scenario(Printable):
 
     def simulate(self, rng: Any = None) -> Simulation:
         """Make one run. ``rng`` is a seed or a generator; by default, the file's seed."""
-        moments = tuple(unfold(self._spec, self.model, generator(self._spec.seed if rng is None else rng)))
+        world = self.model._with_margin(1.0)
+        moments = tuple(unfold(self._spec, world, generator(self._spec.seed if rng is None else rng)))
         if not any(len(moment.targets) for moment in moments):
             raise GatingError("No target is ever inside a sensor's field_of_view.")
         spec, radians = self._spec, radians_per_unit(self._written, self.model)
@@ -129,7 +130,7 @@ def built(name: str, spec: ScenarioFile) -> Scenario:
     for key, sensor in spec.sensors.items():
         if sensor.kind._ideal is BaseSensor._ideal:
             raise GatingError(f"[sensors.{key}] type {sensor.type!r} cannot be simulated.")
-    model = spec.motion.with_sensors(spec.sensors, spec.method)
+    model = spec.motion.with_sensors(spec.sensors, spec.method, spec.margin)
     states, targets = model.motion._state_names(), sum(target.count for target in spec.targets)
     for number, target in enumerate(spec.targets, 1):
         if any(len(values) != len(states) for values in (target.state, target.spread or states)):

@@ -12,6 +12,7 @@ from gating.io.formats.schemas import (
     Deviations,
     GateSpec,
     GaussianSpec,
+    Margin,
     Matrix,
     Method,
     MotionSpec,
@@ -232,6 +233,7 @@ class ScenarioFile(Document):
     unit: str = "m"
     """Of length. It labels pictures, and changes no number."""
     method: Method = "extended"
+    margin: Margin = 1.0
     motion: MotionSpec
     sensors: Annotated[dict[str, Sensor], Field(min_length=1)]
     targets: Annotated[list[Target], Field(min_length=1)]

@@ -24,6 +24,7 @@ def assert_consistent(
     must_detect: float | None = 1.5,
     allow_underconfidence: bool = False,
     truth: Any = None,
+    margin: float | None = None,
 ) -> Verdict:
     """Fail, with the verdict as the message, unless the filter is consistent.
 
@@ -43,9 +44,11 @@ def assert_consistent(
     truth : optional
         As in `check`. A filter that is honest against it passes, even if its innovations are small.
         ``must_detect`` applies to the sensors only.
+    margin : float, optional
+        As in `check`.
     """
     __tracebackhide__ = True
-    verdict = check(log, alpha=alpha, tolerance=tolerance, truth=truth)
+    verdict = check(log, alpha=alpha, tolerance=tolerance, truth=truth, margin=margin)
     if must_detect is not None and real(must_detect, "must_detect") <= tolerance:
         raise GatingError(
             f"must_detect ({must_detect:g}) must be larger than tolerance ({tolerance:g}), or None."

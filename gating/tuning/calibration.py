@@ -18,7 +18,7 @@ from gating.models.model import Model
 from gating.reference import Reference, errors_against
 from gating.tuning import runs
 from gating.tuning.screen import with_settings
-from gating.tuning.split import variances
+from gating.tuning.stated import variances
 from gating.tuning.truth import runs_of
 
 _STEP = 1e-5

@@ -16,21 +16,21 @@ from gating._base.progress import showing
 from gating.consistency import zeros
 from gating.consistency.conclusion import conclude
 from gating.consistency.rejections import share_interval
-from gating.consistency.verdict import Finding, Verdict
+from gating.consistency.verdict import CAUTIOUS, Finding, Verdict
 from gating.gate import Gate, as_gate
 from gating.gaussian import Gaussian
 from gating.models.model import Model
 from gating.models.parameters import Covariance
 from gating.tuning import runs
 from gating.tuning.evidence import IMPROVE, MODEL_SHARE, Evidence, beyond_tuning
+from gating.tuning.logs import Asked
 from gating.tuning.optimiser import climb
 from gating.tuning.precedence import ranked
 from gating.tuning.rivals import weigh
-from gating.tuning.slow_error import diagnosed
 from gating.tuning.space import Freedom
 from gating.tuning.track_causes import led_by_tracks, misregistration
 from gating.tuning.truth_diagnosis import diagnose_truth
-from gating.tuning.tuner import Given, search, with_references
+from gating.tuning.tuner import Given, screened, search, with_references
 
 _POWER = 3.6
 """Standard errors at which a wrong factor is found nine times in ten."""
@@ -86,6 +86,29 @@ def _outliers(evidence: Evidence, alpha: float) -> list[Finding]:
     ]
 
 
+def _covering(evidence: Evidence, findings: list[Finding]) -> list[Finding]:
+    """Under a margin no R is cut, and each factor is the one that goes with that margin."""
+    given, fit, theta = evidence.space.given, evidence.fit, evidence.uncertainty.optimum.theta
+    if fit.model.margin == given.margin == 1:
+        return findings
+    blocks = _noises(evidence)
+    scatter = {own.sensor: math.exp(theta[i]) for i, own in enumerate(blocks) if own.sensor}
+    factors = [f"{own.name} by {number(fit.parameters[own.name].value)}" for own in blocks]
+    together = f"Multiply {listed(factors, 20)} together, and set margin={fit.model.margin:g}."
+    found = []
+    for own in findings:
+        if own.sensor and (level := scatter[own.sensor]) < 1:
+            evidence_ = (
+                f"The readings scatter with at most {number(level, 2)} of the stated variance. "
+                "Slow error may make up the rest, so the stated accuracy is kept."
+            )
+            own = replace(own, cause="r_too_large", factor=None, size=level, interval=(0.0, level), _harm=0.3)
+            found.append(replace(own, evidence=evidence_, advice=together))
+        elif not own.interval[0] <= 1 <= own.interval[1]:
+            found.append(replace(own, advice=together))
+    return [own for own in found if given.margin == 1 or own.cause not in CAUTIOUS]
+
+
 def verdict_of(evidence: Evidence, alpha: float, tolerance: float) -> Verdict:
     fit, blocks = evidence.fit, _noises(evidence)
     sensors = dict(fit.before.sensors)
@@ -134,6 +157,7 @@ def verdict_of(evidence: Evidence, alpha: float, tolerance: float) -> Verdict:
         )
     sources = {source.name: source for source in fit.before._log._sources}
     findings = [zeros.without_factor(f, sources[f.sensor]) if f.sensor else f for f in findings]
+    findings = _covering(evidence, findings)
     named = {finding.sensor for finding in findings if finding._zero}
     findings += _outliers(evidence, alpha)
     for left in map(beyond_tuning, fit.after.findings):
@@ -171,28 +195,27 @@ def verdict_of(evidence: Evidence, alpha: float, tolerance: float) -> Verdict:
 
 
 def _weighed(
-    model: Model, given: Given, robust: bool, alpha: float, tolerance: float, progress: bool
+    model: Model, given: Given, robust: bool, white: bool, alpha: float, tolerance: float, progress: bool
 ) -> Verdict:
     """The verdict on Q and R, and on the causes that rival them."""
     z = collected(given.z) if isinstance(given.z, Iterator) else given.z
 
     def gathered(freedom: Freedom) -> Evidence:
         with showing(progress, "passes over the data") as advance:
+            asked = Asked(robust, 0.0, alpha, tolerance, advance)
             return search(
-                model, freedom, given._replace(z=z), robust, 0.0, alpha, tolerance, advance
+                model, freedom, given._replace(z=z), asked, white or not runs.are_scans(z)
             ).conclude()
 
     evidence = gathered(Freedom.scaled(model))
     if runs.are_scans(z):
         if (shifted := misregistration(evidence.fit)) and shifted.sensor:
             evidence = gathered(Freedom.scaled(model)._replace(free=[f"offset[{shifted.sensor}]"]))
-        verdict = led_by_tracks(verdict_of(evidence, alpha, tolerance), evidence, shifted, alpha, tolerance)
-        return diagnosed(verdict, evidence.fit)
+        return led_by_tracks(verdict_of(evidence, alpha, tolerance), evidence, shifted, alpha, tolerance)
     problems = runs.problems_of(model, z, given.t, given.u, given.prior, given.t0, as_gate(given.gate))
     with showing(progress, "passes for other causes") as advance:
-        rivals = weigh(evidence, problems, robust, alpha, tolerance, advance)
-    verdict = ranked(verdict_of(rivals.evidence, alpha, tolerance), rivals, evidence.fit)
-    return diagnosed(verdict, rivals.evidence.fit)
+        rivals = weigh(evidence, screened(problems)[0], Asked(robust, 0.0, alpha, tolerance, advance), white)
+    return ranked(verdict_of(rivals.evidence, alpha, tolerance), rivals, evidence.fit)
 
 
 def diagnose(
@@ -210,6 +233,7 @@ def diagnose(
     confirm_within: float | None = None,
     truth: Any = None,
     robust: bool = True,
+    white: bool = False,
     alpha: float = 0.05,
     tolerance: float = 1.0,
     progress: bool = False,
@@ -217,7 +241,8 @@ def diagnose(
     """Say which of Q and each R is wrong, and the factor that mends it.
 
     It fits one factor to each, as `tune` does, and tests the model's own values against the fit. The
-    arguments are those of `tune` and `check`. Noise that is exactly 0 is taken as known.
+    arguments are those of `tune` and `check`. Noise that is exactly 0 is taken as known. As in `tune`, the stated
+    accuracy is kept unless the errors are white, and the factors are those to use.
 
     Except on scans, it weighs a sensor's delay, offset, scale or wander, and a duplicated source, against Q
     and R. Those come first, and Q and R are then tested inside the mended model. On scans, a misregistered
@@ -232,9 +257,10 @@ def diagnose(
     instance(model, "model", Model)
     alpha, tolerance = fraction(alpha, "alpha"), real(tolerance, "tolerance", least=1)
     given = Given(z, t, u, prior, t0, gate, birth, field_of_view, max_coast, confirm_within)
+    model = model._labelled(1.0) if white or truth is not None else model
     if truth is not None:
         with showing(progress, "passes over the data") as advance:
             return diagnose_truth(
                 model, *with_references(model, given, truth), robust, alpha, tolerance, advance
             )
-    return _weighed(model, given, robust, alpha, tolerance, progress)
+    return _weighed(model, given, robust, white, alpha, tolerance, progress)

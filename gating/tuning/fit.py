@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+from gating._base.arguments import Floats
 from gating._base.pictures import Plottable
 from gating._base.printing import counted, listed, number, paragraph, percent, span, table
+from gating._base.time import stamp
 from gating.consistency.verdict import FORMAT, Verdict, as_json
 from gating.models.model import Model
 from gating.tracking.sensing import volume_of
@@ -16,9 +18,6 @@ from gating.tuning.degrees import Radians, angular, as_written
 from gating.tuning.noise import motion_data, noise_parts, sensor_data
 from gating.tuning.optimiser import Objective, Optimum
 from gating.tuning.space import Space
-
-if TYPE_CHECKING:
-    from gating.tuning.slow_error import Caution
 
 
 @dataclass(frozen=True)
@@ -59,13 +58,14 @@ class Outlier:
     """A measurement that the fit did not believe.
 
     ``row`` is its index in that sensor's input, ``run`` the index among pooled runs, and ``line``
-    its line in the file, if it came from one.
+    its line in the file, if it came from one. ``t`` is its time stamp.
     """
 
     run: int
     sensor: str
     row: int
     line: int | None
+    t: Any = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,11 +77,11 @@ class Fit(Plottable):
     Attributes
     ----------
     model : Model
-        Ready to use.
+        Ready to use. Its Q and R include its ``margin``, as do the parameters.
     parameters : dict of Parameter
         ``"Q"`` and ``"R[gps]"`` are factors. ``"R[gps][x]"`` is a variance, ``"R[gps][x,y]"`` a correlation.
     log_likelihood : float
-        At the top. Where outliers were found it is that of the mixture.
+        At the top, with no margin. Where outliers were found it is that of the mixture.
     warnings : tuple of str
     outliers : tuple of Outlier
     before, after : Verdict
@@ -102,11 +102,14 @@ class Fit(Plottable):
     _top: tuple[Objective, Optimum, Space] | None
     _guessed: bool = False
     """The start was nobody's filter, so factors on it and its verdict mean nothing."""
-    _locks_out: bool = False
-    _caution: Caution | None = None
-    """What is said of slow error."""
-    _unstated: Callable[[], Caution] | None = None
-    """What would be said if the start's R were nobody's claim."""
+    _held: bool = False
+    """Readings were held, so a filter should skip the repeats."""
+    _is_white: Callable[[Any], bool] = bool
+    """For a plain fit: whether the data show the errors to be white, given what is `Stated`, or None."""
+    _stated: Mapping[str, Floats] = field(default_factory=dict)
+    """For each sensor whose rows state their accuracy, the median of those variances."""
+    _sources: Mapping[str, str | None] = field(default_factory=dict)
+    """The sensors that are known to be in SI units, each with its topic if it comes from a bag."""
     _radians: Radians = field(default_factory=dict)
     """The sensors whose angles are printed in degrees."""
     _held_out_before: Callable[[], Verdict] | None = None
@@ -149,7 +152,7 @@ class Fit(Plottable):
         return self._held_out_before() if self._held_out_before else None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_top": None, "_unstated": None}
+        return {**vars(self), "_top": None, "_is_white": bool}
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fit as data that `json.dumps` can write."""
@@ -161,20 +164,27 @@ class Fit(Plottable):
         names = ("parameters", "log_likelihood", "warnings", "outliers")
         return {
             "format": FORMAT,
+            "margin": self.model.margin,
             "motion": motion_data(self.model.motion),
             "sensors": {name: sensor_data(sensor) for name, sensor in self.model.sensors.items()},
             **{name: as_json(getattr(self, name)) for name in names},
             **{name: None if verdict is None else verdict.to_dict() for name, verdict in verdicts.items()},
         }
 
-    @property
-    def _lead(self) -> str:
-        """What must be read before the fitted values."""
-        return self._caution.text if self._caution and self._caution.leads else ""
-
     def _noise(self) -> list[str]:
         """The fitted noise in the terms that a model is written in."""
-        return noise_parts(as_written(self.model, self._radians), self._radians)
+        return noise_parts(
+            as_written(self.model, self._radians), self._by_rows(), self._radians, self._sources
+        )
+
+    def _by_rows(self) -> dict[str, Floats]:
+        return {name: own / self._radians.get(name, 1.0) ** 2 for name, own in self._stated.items()}
+
+    def _margin(self) -> str:
+        return (
+            f"These hold a margin of {number(self.model.margin)} over the scatter of the readings, to cover the slow "
+            "error that the stated accuracy allows. Use them as they stand."
+        )
 
     @property
     def _angular(self) -> dict[str, float]:
@@ -194,12 +204,14 @@ class Fit(Plottable):
     def _outlier_list(self) -> str:
         several, named = any(o.run for o in self.outliers), len(self.model.sensors) > 1
         places = [
-            f"line {o.line}"
+            f"{topic} at {stamp(o.t)}"
+            if (topic := self._sources.get(o.sensor))
+            else f"line {o.line}"
             if o.line is not None
             else f"{f'run {o.run} ' if several else ''}{f'{o.sensor} ' if named else ''}row {o.row}"
             for o in self.outliers
         ]
-        return f"Found {counted(len(places), 'outlier')}, which the filter's gate must keep out: {listed(places, 8)}."
+        return f"Found {counted(len(places), 'outlier')}: {listed(places, 8)}."
 
     def _table(self) -> tuple[list[str], list[tuple[str, ...]]]:
         kinds = {"factor": "variance" if self._guessed else "factor on the start"}
@@ -244,21 +256,19 @@ class Fit(Plottable):
             "After": self.after,
             "Held out": self.held_out,
         }
-        first, caution = "Warning: " if self._lead in self.warnings else "Note: ", self._caution
         lines = [
-            *([paragraph(self._lead, first)] if self._lead else []),
             paragraph("; ".join(self._noise()), "Fitted: "),
+            *([paragraph(self._margin())] if self.model.margin > 1 else []),
             table(*self._table()),
             f"  Log-likelihood {self.log_likelihood:.2f}",
             *([paragraph(self._outlier_list())] if self.outliers else []),
             *(
-                paragraph(f"{v.status}: {v._plain or v._headline}", f"{name}: ")
+                paragraph(f"{v.status}: {v._headline}", f"{name}: ")
                 for name, v in verdicts.items()
                 if v is not None
             ),
             *([table(*truth)] if (truth := self._truth_table()) else []),
-            *(paragraph(warning, "Warning: ") for warning in self._warnings if warning != self._lead),
-            *([paragraph(caution.text, "Note: ")] if caution and not caution.leads else []),
+            *(paragraph(warning, "Warning: ") for warning in self._warnings),
             *(paragraph(note, "Note: ") for note in self.after.notes),
         ]
         return "\n".join(lines)

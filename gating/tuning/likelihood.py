@@ -1,4 +1,4 @@
-"""The likelihood of one or more logs, as a function of Q and R. No gate takes part in it."""
+"""The likelihood of one or more logs, as a function of Q and R. No gate and no margin takes part in it."""
 
 from __future__ import annotations
 
@@ -111,7 +111,7 @@ class Likelihood:
 
     def _pass(self, engine: Engine, model: Model, outputs: list[Output]) -> bool:
         self._advance()
-        engine.load(model)
+        engine.load(model._with_margin(1.0))
         belief, wanders = self._belief, self._wanders
         for problem, start, out in zip(self._problems, self._starts, outputs, strict=True):
             belief.memory[:] = (problem.start(engine) if wanders else start).memory
@@ -141,7 +141,7 @@ class Likelihood:
 
     def _filtered(self, theta: Floats) -> Output:
         """The log of all rows."""
-        self._engine.load(self.space.model(theta))
+        self._engine.load(self.space.model(theta)._with_margin(1.0))
         outputs = [problem.output(log=True) for problem in self._problems]
         for problem, out in zip(self._problems, outputs, strict=True):
             problem.run(self._engine, out)

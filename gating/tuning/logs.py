@@ -16,7 +16,6 @@ from gating.consistency.rejections import lockouts
 from gating.consistency.sample import sample_of
 from gating.filtering.problem import Problem
 from gating.gate import Gate
-from gating.innovations import Innovations
 from gating.models.model import Model
 from gating.models.parameters import RANGE
 from gating.tuning import runs
@@ -24,15 +23,17 @@ from gating.tuning.evidence import MODEL_SHARE, Evidence, model_warning
 from gating.tuning.fisher import sharp_top
 from gating.tuning.fit import Fit
 from gating.tuning.likelihood import Likelihood
-from gating.tuning.optimiser import Optimum
+from gating.tuning.optimiser import Optimum, maximise
 from gating.tuning.parameters import describe
 from gating.tuning.robust import Solution, are_ordinary, solve
 from gating.tuning.space import Space
+from gating.tuning.stated import RECOVERY, USUAL_GATE, Stated, stated_by_rows
 from gating.tuning.uncertainty import Uncertainty
+from gating.tuning.white import shows_white
 
-USUAL_GATE, RECOVERY = 0.99, 3
-"""The gate that is advised against outliers, and its ``recover_after`` where it would lock out."""
 _JUMP = 4
+_MOST_WILD = 0.1
+"""A log is not white if it passes only without a greater share of its rows."""
 
 
 def _fell_without_limit(likelihood: Likelihood, theta: Floats) -> Bools:
@@ -55,81 +56,110 @@ class Search(NamedTuple):
     """A sharp top with no outliers, which the checks cannot move."""
 
 
-def gather_logs(
-    space: Space,
-    problems: list[Problem],
-    robust: bool,
-    holdout: float,
-    alpha: float,
-    advance: Advance,
-    tolerance: float = 1.0,
-) -> Evidence:
-    """Fit, and check the result."""
-    return search_logs(space, problems, robust, holdout, alpha, advance, tolerance).conclude()
+class Asked(NamedTuple):
+    """How to fit and to judge."""
+
+    robust: bool
+    holdout: float
+    alpha: float
+    tolerance: float
+    advance: Advance
 
 
-def search_logs(
+def _is_white(
     space: Space,
-    problems: list[Problem],
-    robust: bool,
-    holdout: float,
-    alpha: float,
-    advance: Advance,
-    tolerance: float,
-) -> Search:
-    absurd = [np.asarray((abs(problem.timeline.z) > ABSURD).any(axis=1)) & robust for problem in problems]
+    seen: list[Problem],
+    likelihood: Likelihood,
+    solution: Solution,
+    asked: Asked,
+    stated: Stated | None,
+) -> bool:
+    """Of the logs without their outliers. A top that lies on a floor is first set free."""
+    theta = solution.optimum.theta[: len(space.names)]
+    if space.start.margin > 1 or solution.outliers.mean() > _MOST_WILD:
+        return False
+    kept = [
+        runs.without(own, solution.outliers[part]) for own, part in zip(seen, likelihood.parts, strict=True)
+    ]
+    if _on_floor(likelihood.space, theta):
+        theta = maximise(Likelihood(kept, space, asked.advance).gaussian(), theta).theta
+    return shows_white(kept, space.model(theta), stated)
+
+
+def _on_floor(space: Space, theta: Floats) -> bool:
+    return bool((space.floored & (theta[: len(space.names)] < space.bounds[:, 0] + 0.01)).any())
+
+
+def search_logs(space: Space, problems: list[Problem], asked: Asked, stated: Stated | None) -> Search:
+    """With nothing ``stated``, the fit is plain maximum likelihood."""
+    absurd = [np.asarray((abs(own.timeline.z) > ABSURD).any(axis=1)) & asked.robust for own in problems]
     problems = [runs.without(problem, rows) for problem, rows in zip(problems, absurd, strict=True)]
-    seen = [runs.without(problem, runs.tail(problem, holdout)) for problem in problems]
-    likelihood = Likelihood(seen, space, advance)
+    seen = [runs.without(problem, runs.tail(problem, asked.holdout)) for problem in problems]
+    likelihood = Likelihood(seen, space, asked.advance)
+    robust = asked.robust and not any(sensor.outliers for sensor in space.start.sensors.values())
     optimum, rows = sharp_top(likelihood) or (None, None)
     clean = rows is not None and (not robust or are_ordinary(rows.nis, rows.dof))
+    if stated is not None and optimum is not None and clean and space.start.margin == 1:
+        model = space.model(optimum.theta)
+        stated = stated if stated.is_cut(model) and not shows_white(seen, model, stated) else None
 
-    def conclude() -> Evidence:
-        first = [runs.filtered(problem, space.given) for problem in problems]
-        modelled = any(sensor.outliers for sensor in space.start.sensors.values())
-        solution = solve(likelihood, robust and not modelled and not clean, optimum)
-        return _checked(likelihood, solution, problems, first, absurd, holdout, alpha, advance, tolerance)
+    def plain() -> Evidence:
+        solution = solve(likelihood, robust and not clean, optimum)
+        evidence = _checked(likelihood, solution, problems, absurd, asked, None)
+        white = partial(_is_white, space, seen, likelihood, solution, asked)
+        return replace(evidence, fit=replace(evidence.fit, _is_white=white))
 
+    def safe(stated: Stated) -> Evidence:
+        floors = stated.floors(space.start, whole=not space.takes_margin)
+        floored = Likelihood(seen, space.above(floors), asked.advance)
+        solution = solve(floored, robust)
+        theta, margin_for = solution.optimum.theta, stated.margin if space.takes_margin else None
+        on_floor = _on_floor(floored.space, theta)
+        if (on_floor or stated.is_unsafe(space.model(theta))) and _is_white(
+            space, seen, floored, solution, asked, stated
+        ):
+            return plain() if on_floor else _checked(floored, solution, problems, absurd, asked, None)
+        return _checked(floored, solution, problems, absurd, asked, margin_for)
+
+    if stated is not None:
+        return Search(partial(safe, stated))
     if optimum is None or not clean or any(map(np.any, absurd)):
-        return Search(conclude)
-    return Search(
-        conclude, None if _fell_without_limit(likelihood, optimum.theta).any() else (space, optimum)
-    )
+        return Search(plain)
+    return Search(plain, None if _fell_without_limit(likelihood, optimum.theta).any() else (space, optimum))
 
 
 def _checked(
     likelihood: Likelihood,
     solution: Solution,
     problems: list[Problem],
-    first: list[tuple[Innovations, tuple[str, ...]]],
     absurd: list[Bools],
-    holdout: float,
-    alpha: float,
-    advance: Advance,
-    tolerance: float,
+    asked: Asked,
+    margin_for: Callable[[Model], float] | None,
 ) -> Evidence:
-    """``first`` holds each log under the caller's model, with its notes."""
-    space, tails = likelihood.space, [runs.tail(problem, holdout) for problem in problems]
+    (_, holdout, alpha, tolerance, advance), space = asked, likelihood.space
+    first, tails = (
+        [runs.filtered(own, space.given) for own in problems],
+        [runs.tail(own, holdout) for own in problems],
+    )
     outliers = [solution.outliers[part] | rows for part, rows in zip(likelihood.parts, absurd, strict=True)]
     exact = _fell_without_limit(likelihood, solution.optimum.theta)
 
-    def judged(theta: Floats) -> Verdict:
-        model = space.model(theta)
+    def judged(model: Model) -> Verdict:
         logs = [
             runs.filtered(runs.without(problem, rows | tail), model)[0]._take(~tail)
             for problem, rows, tail in zip(problems, outliers, tails, strict=True)
         ]
         return check(logs, alpha=alpha * MODEL_SHARE, tolerance=tolerance)
 
-    top = solution.optimum.theta.copy()
-    top[np.flatnonzero(exact)] = space.origin[exact]
-    after = judged(top)
+    theta = solution.optimum.theta.copy()
+    theta[np.flatnonzero(exact)] = space.origin[exact]
+    after = judged(top := space.model(theta))
     uncertainty = Uncertainty.at(
         solution.objective, solution.optimum, space.is_variance, after.status == "inconsistent"
     )
-    theta, parameters, warnings = describe(space, uncertainty, exact, alpha)
-    after = after if np.array_equal(theta, top) else judged(theta)
-    model, held_out = space.model(theta), None
+    model, parameters, warnings = describe(space, uncertainty, exact, alpha, margin_for)
+    same = model.motion is top.motion and all(own is top.sensors[name] for name, own in model.sensors.items())
+    after, held_out = after if same else judged(model), None
     if holdout:
         wild = np.zeros(len(solution.outliers), bool)
         if len(theta) > len(space.names):  # a mixture, which judges the unseen rows as it did the others
@@ -143,16 +173,16 @@ def _checked(
             warnings.append(
                 f"The fit does not carry over to the held-out rows. {held_out.findings[0].evidence}"
             )
-    if any(np.convolve(rows, np.ones(_JUMP), "same").max() == _JUMP for rows in outliers):
-        warnings.append(
-            f"{_JUMP} or more outliers come in a row. If that is a real jump or manoeuvre, a gate will lock the "
-            "filter out there, and the fit is distorted: tune the parts before and after it as separate runs."
-        )
     longest = _longest_lockout(problems, model, alpha) if solution.outliers.any() else 0
     if longest:
         warnings.append(
             f"A gate that keeps the outliers out also locks the tuned filter out, for {longest:,} rows. Let it "
             f"recover: recover_after={RECOVERY}, in Gate or under [gate] in the model file."
+        )
+    if model.margin == 1 and any(np.convolve(own, np.ones(_JUMP), "same").max() == _JUMP for own in outliers):
+        warnings.append(
+            f"{_JUMP} or more outliers come in a row. If that is a real jump or manoeuvre, a gate will lock the "
+            "filter out there, and the fit is distorted: tune the parts before and after it as separate runs."
         )
     notes = dict.fromkeys(note for _, own in first for note in own)
     fit = Fit(
@@ -166,7 +196,7 @@ def _checked(
         held_out,
         alpha,
         (solution.objective, solution.optimum, space),
-        _locks_out=bool(longest),
+        _stated=stated_by_rows(problems),
     )
     return Evidence(fit, space, uncertainty, exact)
 

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
 
+from gating._base.arguments import Floats
 from gating._base.printing import number, percent
 from gating.consistency.verdict import as_json
 from gating.models.model import Model
 from gating.models.motions.switching import Switching
+
+_UNITS = {
+    **dict.fromkeys(("x", "y", "z", "range"), "m"),
+    **dict.fromkeys(("vx", "vy", "vz", "speed", "range_rate"), "m/s"),
+    **dict.fromkeys(("heading", "bearing"), "rad"),
+    **dict.fromkeys(("omega", "turn_rate"), "rad/s"),
+}
 
 
 def figures(values: Any) -> str:
@@ -41,11 +49,27 @@ def _error(key: str, value: Any) -> str:
     return f"{key} = {figures(value)}" + " s" * (key in ("delay", "jitter"))
 
 
-def noise_parts(model: Model, in_degrees: Container[str] = ()) -> list[str]:
+def std_of(sensor: Any, by_rows: Floats | None, unit: str = "") -> str:
+    """What the filter uses. ``by_rows`` has the typical variances that the sensor's rows state, if they do."""
+    if by_rows is None:
+        return f"std = {figures(np.sqrt(sensor.cov.diagonal()))}{unit}"
+    typical = figures(np.sqrt(by_rows * sensor.row_scale))
+    return f"std = {typical}{unit} in a typical row (each row's own variance ×{number(sensor.row_scale)})"
+
+
+def _unit(components: tuple[str, ...]) -> str:
+    units = [_UNITS.get(name, "") for name in components]
+    return f" {', '.join(units[: 1 if len(set(units)) == 1 else None])}" * all(units)
+
+
+def noise_parts(
+    model: Model, by_rows: Mapping[str, Floats], in_degrees: Container[str], in_si: Container[str]
+) -> list[str]:
     """A phrase for the motion's noise or for each mode, and for each sensor's noise and errors."""
     parts = _modes(model.motion) if isinstance(model.motion, Switching) else _process(model.motion)
     for name, sensor in model.sensors.items():
-        own = [f"std = {figures(np.sqrt(sensor.cov.diagonal()))}"]
+        unit = _unit(sensor._component_names(model.motion)) * (name in in_si and name not in in_degrees)
+        own = [std_of(sensor, by_rows.get(name), unit)]
         own += [_error(key, value) for key, value in sensor._errors().items()]
         own[0] += " (angles in degrees)" * (name in in_degrees)
         parts += [f"{name} " * (len(model.sensors) > 1) + part for part in own]
@@ -65,4 +89,5 @@ def motion_data(motion: Any) -> dict[str, Any]:
 
 def sensor_data(sensor: Any) -> dict[str, Any]:
     """Its R, and the errors that it has."""
-    return {key: as_json(value) for key, value in {"cov": sensor.cov, **sensor._errors()}.items()}
+    noise = {"cov": sensor.cov, "row_scale": sensor.row_scale}
+    return {key: as_json(value) for key, value in (noise | sensor._errors()).items()}

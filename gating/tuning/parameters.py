@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.special import ndtri
 
 from gating._base.arguments import Bools, Floats
 from gating._base.printing import listed, number
+from gating.models.model import Model
 from gating.models.parameters import Setting
 from gating.tuning.fit import Parameter
 from gating.tuning.space import Space
@@ -19,6 +21,10 @@ _NEGLIGIBLE = 0.1
 """A variance that collapses is put where it costs this much log-likelihood, because 0 is unsafe to run."""
 _LOST = {"offset": 100.0, "scale": 30.0, "tau": 2.5}
 """Standard errors that leave a setting untold: in the sensor's std, in per cent, and in ln tau."""
+_FAR = math.log(10)
+"""A variance is left open if the given value fits as well as a top that is this far from it."""
+_SLIGHT = 0.1
+"""In log-likelihood a row: the most that is paid to keep a given variance from running off to infinity."""
 _LONGEST_TAU = 100
 """In lengths of the log."""
 
@@ -111,18 +117,73 @@ def _bound_warning(space: Space, index: int, side: int, value: float) -> str:
     return f"{name} stopped at {number(value)}, the {which} end of its search. Give bounds to look further."
 
 
+def _left_open(space: Space, uncertainty: Uncertainty, exact: Bools, loss: float) -> dict[int, float]:
+    """The variances that have no clear top, each with what it may cost to keep its given value."""
+    found, theta, given = {}, uncertainty.optimum.theta, space.origin
+    for i in np.flatnonzero(space.is_variance & ~exact).tolist():
+        far = abs(theta[i] - given[i]) > _FAR
+        if far and theta[i] > given[i] and not uncertainty.vanished[i] and uncertainty.runs_away(i):
+            found[i] = max(loss, _SLIGHT * uncertainty.objective.rows)
+            continue
+        topless = uncertainty.is_unknown(i) or (uncertainty.vanished[i] and not space.limited[i, 0])
+        if topless or (far and uncertainty.loss(i, given[i], refit=False) * uncertainty.widening[i] < loss):
+            found[i] = loss
+    return found
+
+
+def _handed(
+    space: Space, uncertainty: Uncertainty, exact: Bools, alpha: float, untold: list[int]
+) -> tuple[Floats, list[int], dict[int, Callable[[], tuple[float, float]]]]:
+    """The θ to hand over, those that keep their given value, and the interval of each that is not at its top."""
+    z, given = float(ndtri(1 - alpha / 2)), space.origin
+    doubtful = _left_open(space, uncertainty, exact, z * z / 2)
+    theta, kept = uncertainty.restored(dict.fromkeys(untold, z * z / 2) | doubtful, given)
+    ends: dict[int, tuple[float, float]] = {}
+    for i in untold:
+        if i in kept or not _outlasts_log(space, i, theta[i]):
+            ends[i] = -math.inf, math.inf
+    for i in np.flatnonzero(space.is_variance).tolist():
+        if exact[i] or uncertainty.idle[i]:
+            theta[i], ends[i] = given[i], (-math.inf, math.inf)
+        elif uncertainty.vanished[i] and not space.limited[i, 0]:
+            ends[i] = -math.inf, uncertainty.interval(i, alpha)[1]
+            if i not in kept:
+                theta[i] = min(uncertainty.reach(i, 1, _NEGLIGIBLE, False), ends[i][1], space.bounds[i, 1])
+        elif i in kept:
+            ends[i] = -math.inf, math.inf
+        elif uncertainty.vanished[i]:
+            theta[i] = space.bounds[i, 0]
+        elif doubtful.get(i, 0) > z * z / 2:  # the least value on its plateau
+            theta[i] = max(uncertainty.reach(i, -1, z * z / 2, False), given[i])
+            ends[i] = theta[i], math.inf
+    return theta, kept, {i: partial(_values, space, i, own) for i, own in ends.items()}
+
+
+def _times(find: Callable[[], tuple[float, float]], factor: float) -> tuple[float, float]:
+    low, high = find()
+    return low * factor, high * factor
+
+
 def describe(
-    space: Space, uncertainty: Uncertainty, exact: Bools, alpha: float
-) -> tuple[Floats, dict[str, Parameter], list[str]]:
-    """The θ to hand over, the parameters, and warnings. ``exact`` marks those that fell without limit."""
-    kinds, z, given = space.kinds, float(ndtri(1 - alpha / 2)), space.origin
+    space: Space,
+    uncertainty: Uncertainty,
+    exact: Bools,
+    alpha: float,
+    margin_for: Callable[[Model], float] | None = None,
+) -> tuple[Model, dict[str, Parameter], list[str]]:
+    """The model to hand over, its parameters, and warnings. ``exact`` marks those that fell without limit."""
+    kinds, z = space.kinds, float(ndtri(1 - alpha / 2))
     settings = [i for i, kind in enumerate(kinds) if kind != "correlation" and not space.is_variance[i]]
     untold = [i for i in settings if _is_untold(space, uncertainty, i, z)]
-    theta, restored = uncertainty.restored(untold, given, z * z / 2)
-    parameters, unknown = {}, []
+    theta, restored, fixed = _handed(space, uncertainty, exact, alpha, untold)
+    margin = space.start.margin if margin_for is None else margin_for(space.model(theta))
+    growth = (margin / space.start.margin) ** space.powers
+    idle = np.flatnonzero(uncertainty.idle[: len(kinds)])
+    theta[idle] -= math.log(margin / space.start.margin)  # nothing is there for a margin to cover
+    parameters, unknown, kept = {}, [], []
     warnings = [_untold_warning(space, untold, restored)] if untold else []
     for i, name in enumerate(space.names):
-        side, find = uncertainty.side(i), partial(_interval, space, uncertainty, i, alpha)
+        side = -1 if uncertainty.vanished[i] and space.limited[i, 0] else uncertainty.side(i)
         if kinds[i] == "correlation":
             parameters[name] = _correlation(space, uncertainty, i, alpha)
             if side and space.limited[i, int(side > 0)]:
@@ -130,30 +191,23 @@ def describe(
             elif np.ptp(parameters[name].interval) > 1.9:
                 unknown.append(name)
             continue
-        if exact[i] or (i in untold and (i in restored or not _outlasts_log(space, i, theta[i]))):
-            find = partial(_values, space, i, (-math.inf, math.inf))
-        if exact[i] or uncertainty.idle[i]:
-            theta[i], side = given[i], 0
-        elif uncertainty.vanished[i] and space.limited[i, 0]:
-            theta[i], side = space.bounds[i, 0], -1
-        elif uncertainty.vanished[i]:
-            high, side = uncertainty.interval(i, alpha)[1], 0
-            find = partial(_values, space, i, (-math.inf, high))
-            theta[i] = min(
-                uncertainty.reach(i, 1, _NEGLIGIBLE, False), high, uncertainty.objective.bounds[i, 1]
-            )
-        value = _value(space, i, theta[i])
+        find = partial(
+            _times, fixed.get(i, partial(_interval, space, uncertainty, i, alpha)), growth[i].item()
+        )
+        value, times = _value(space, i, theta[i]) * growth[i].item(), "×" if kinds[i] == "factor" else ""
         parameters[name] = Parameter._deferred(value, find, kinds[i])
-        if side and i not in untold:
-            warnings.append(_bound_warning(space, i, side, value))
-        if side or i in settings:
+        if side and i not in fixed:
+            if i not in untold and not (side < 0 and space.floored[i]):
+                warnings.append(_bound_warning(space, i, side, value))
+        elif i in settings:
             continue
-        times = "×" if kinds[i] == "factor" else ""
-        if exact[i]:
+        elif exact[i]:
             warnings.append(
                 f"{name} collapses to zero, because the model predicts the measurements exactly. It is left as "
                 "it was given. Look for held, simulated or already smoothed values."
             )
+        elif uncertainty.idle[i] or (i in restored and not uncertainty.vanished[i]):
+            kept.append(name)
         elif uncertainty.is_unknown(i):
             unknown.append(name)
         elif uncertainty.vanished[i]:
@@ -164,18 +218,20 @@ def describe(
             )
             warnings.append(
                 f"{name} collapses to zero: the data allow anything below {times}{number(find()[1], 2)}. The model "
-                f"has {times}{number(value, 2)}, which fits as well. {hint} If you know its value, "
-                "set it in the model and keep it out of the fit."
+                f"has {times}{number(value, 2)}, which fits as well. {hint}"
             )
         elif not space.limited[i, 0] and uncertainty.may_be_zero(i, alpha):
             warnings.append(f"The data cannot identify {name} from below: it may be as small as zero.")
-    if unknown:
-        warnings.append(
-            f"The data cannot identify {listed(unknown, 20)}: very different values fit as well. "
-            "Fix what you know, tune fewer parameters, or log more."
-        )
+    for names, rest in (
+        (kept, "The model keeps the given value."),
+        (unknown, "Fix what you know, tune fewer parameters, or log more."),
+    ):
+        if names:
+            warnings.append(
+                f"The data cannot identify {listed(names, 20)}: very different values fit as well. {rest}"
+            )
     if not uncertainty.optimum.converged and not exact.any():
         warnings.append(
             f"The fit of {listed(space.names, 20)} did not converge: better values may lie outside the intervals."
         )
-    return theta, parameters, warnings
+    return space.model(theta)._with_margin(margin), parameters, warnings

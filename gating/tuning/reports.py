@@ -12,7 +12,6 @@ import numpy as np
 
 from gating._base import time
 from gating._base.arguments import Floats
-from gating._base.progress import Advance
 from gating.errors import GatingError
 from gating.filtering.problem import Problem
 from gating.measurements import Measurements
@@ -21,10 +20,11 @@ from gating.tracking import Tracker
 from gating.tracking.results import Tracking
 from gating.tuning.evidence import Evidence
 from gating.tuning.likelihood import Likelihood
-from gating.tuning.logs import gather_logs
+from gating.tuning.logs import Asked, search_logs
 from gating.tuning.optimiser import maximise
 from gating.tuning.registration import LADDER
 from gating.tuning.space import Space
+from gating.tuning.stated import Stated
 
 _WIDE_GATE = 1 - 1e-6
 """It leaves the fit nearly all of each target's reports."""
@@ -90,12 +90,11 @@ def gather_reports(
     scans: Sequence[Any],
     settings: dict[str, Any],
     theta: Floats,
-    robust: bool,
-    alpha: float,
-    advance: Advance,
-    tolerance: float,
+    asked: Asked,
+    white: bool,
 ) -> Evidence:
     """``settings`` are the `Tracker`'s, and ``theta`` is where to start."""
+    advance = asked.advance
     wide: dict[str, Any] = {**settings, "gate": _WIDE_GATE}
 
     def tracked(point: Floats, count: int = _MOST_REPORTS) -> Tracking:
@@ -120,7 +119,8 @@ def gather_reports(
         settled, theta, last = abs(optimum.theta - theta).max() < 0.05, optimum.theta, owners
         if settled:
             break
-    evidence, lacking = gather_logs(space, problems, robust, 0.0, alpha, advance, tolerance), None
+    stated = None if white else Stated.by(space.given, problems)
+    evidence, lacking = search_logs(space, problems, asked, stated).conclude(), None
     if held < _LEAST_HELD * len(owners):
         lacking = (
             f"tracks hold only {held / len(owners):.0%} of the reports. With max_coast the fit makes no "

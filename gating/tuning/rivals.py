@@ -24,10 +24,11 @@ from gating.tuning.duplicates import duplicates
 from gating.tuning.evidence import Evidence
 from gating.tuning.fit import Fit, Parameter
 from gating.tuning.likelihood import Likelihood
-from gating.tuning.logs import gather_logs
+from gating.tuning.logs import Asked, search_logs
 from gating.tuning.optimiser import climb, maximise_within
 from gating.tuning.screen import Lead, Screen, with_settings
 from gating.tuning.space import Freedom, Space
+from gating.tuning.stated import Stated
 
 _KINDS = ("delay", "offset", "scale", "wander")
 _RIVAL_SHARE, _UNEVEN_SHARE = 0.1, 0.05
@@ -210,16 +211,26 @@ def _best(
     return best
 
 
-def weigh(
-    evidence: Evidence,
-    problems: list[Problem],
-    robust: bool,
-    alpha: float,
-    tolerance: float,
-    advance: Advance,
-) -> Rivals:
-    """Mend what explains the data better than Q and R can, and fit Q and R again."""
-    given = evidence.space.given
+def cuts(fit: Fit, sensor: str) -> bool:
+    """Whether the whole interval of the factor on a sensor's R lies below 1."""
+    factor = fit.parameters.get(f"R[{sensor}]")
+    return factor is not None and (factor.interval[1] < 1 or factor.interval == (0, math.inf))
+
+
+def weigh(evidence: Evidence, problems: list[Problem], asked: Asked, white: bool) -> Rivals:
+    """Mend what explains the data better than Q and R can, and fit Q and R again. ``evidence`` is the plain fit."""
+    (_, _, alpha, tolerance, advance), given = asked, evidence.space.given
+
+    def kept(evidence: Evidence) -> Evidence:
+        """Fitted again with the stated accuracy kept, if the plain fit clearly gives some of it up."""
+        space, fit = evidence.space, evidence.fit
+        if white or (given.margin == 1 and not any(cuts(fit, name) for name in given.sensors)):
+            return evidence
+        stated = Stated.by(given, problems)
+        if given.margin == 1 and (not stated.is_cut(fit.model) or fit._is_white(stated)):
+            return evidence
+        return search_logs(space, problems, asked, stated).conclude()
+
     freedom, paces = Freedom.scaled(given), runs.paces(problems)
     if copies := duplicates(problems, alpha):
         dropped = {str(finding.sensor) for finding in copies}
@@ -228,10 +239,10 @@ def weigh(
         paces = {name: pace for name, pace in paces.items() if name not in dropped}
         assert isinstance(freedom.R, Mapping)
         freedom = freedom._replace(R={**freedom.R, **dict.fromkeys(dropped, "fixed")})
-        evidence = gather_logs(Space(given, freedom, paces), problems, robust, 0.0, alpha, advance, tolerance)
+        evidence = search_logs(Space(given, freedom, paces), problems, asked, None).conclude()
     fit = evidence.fit
     if not paces or evidence.exact.any() or zeros.to_blame(fit.before.findings, fit.after.findings):
-        return Rivals(evidence, tuple(copies))
+        return Rivals(kept(evidence), tuple(copies))
     model, clean, found = fit.model, _without_outliers(problems, fit), list[_Trial]()
     screen, retried = Screen(clean, model, freedom, paces), False
     while len(found) < _ROUNDS and (
@@ -250,8 +261,8 @@ def weigh(
         start = given
         for kind, name, *_ in (trial.lead for trial in found):
             start = with_settings(start, name, **{kind: getattr(model.sensors[name], kind)})
-        evidence = gather_logs(Space(start, freedom, paces), problems, robust, 0.0, alpha, advance, tolerance)
-    sure, slight = copies, list[Finding]()
+        evidence = search_logs(Space(start, freedom, paces), problems, asked, None).conclude()
+    evidence, sure, slight = kept(evidence), copies, list[Finding]()
     for trial in found:
         kind, name, *_ = trial.lead
         finding = fault_finding(kind, name, evidence.fit, given, [own for own in paces if own != name])

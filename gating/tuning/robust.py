@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,9 +45,10 @@ def _looks_clean(likelihood: Likelihood, theta: Floats) -> bool:
 
 
 def _screen(likelihood: Likelihood, theta: Floats) -> list[int]:
-    """Leave out a few rows if they make nine tenths of all NIS. Nothing can be fitted until they are gone.
+    """Leave out a few rows if they make nine tenths of all NIS, or one that makes half of a long log's.
 
-    A wild row that starts the state, or follows a gap, shows only in the rows after it.
+    Nothing can be fitted until they are gone. A wild row that starts the state, or follows a gap, shows
+    only in the rows after it.
     """
     z, removed = likelihood.z, {}
     nis, dof, _ = likelihood.scores(theta)
@@ -66,7 +67,7 @@ def _screen(likelihood: Likelihood, theta: Floats) -> list[int]:
         if trials[row].sum() > nis.sum() * (1 - 0.5 / _MOST_WILD):
             break
         nis, removed[row], z[row] = trials[row], z[row].copy(), np.nan
-        if nis.sum() < goal:
+        if nis.sum() < goal * (5 if len(removed) == 1 and len(nis) >= _LONG else 1):
             return list(removed)
     for row, values in removed.items():
         z[row] = values
@@ -126,6 +127,13 @@ def _fits_held_values(likelihood: Likelihood, theta: Floats) -> bool:
     return theta[-1] > _HELD_FACTOR and any(chances[rows].sum() >= _FEW * len(rows) for rows in held)
 
 
+def _is_dominated(likelihood: Likelihood, rough: Optimum) -> bool:
+    """Whether one row of a long log makes a quarter of all NIS."""
+    if len(likelihood.z) < _LONG or not math.isfinite(rough.log_likelihood):
+        return False
+    return bool((nis := likelihood.scores(rough.theta)[0]).max() > nis.sum() / 4)
+
+
 def _straight_to_mixture(likelihood: Likelihood, rough: Optimum) -> Solution | None:
     """The mixture from the caller's start, where a few rows are plainly wild.
 
@@ -166,8 +174,11 @@ def solve(likelihood: Likelihood, robust: bool, optimum: Optimum | None = None) 
     gaussian, outliers = likelihood.gaussian(), np.zeros(len(likelihood.z), bool)
     if optimum is None:
         rough = survey(gaussian, likelihood.space.origin)
-        if robust and not likelihood.is_linear and (early := _straight_to_mixture(likelihood, rough)):
-            return early
+        if robust and not likelihood.is_linear:
+            if _is_dominated(likelihood, rough) and (wild := _screen(likelihood, rough.theta)):
+                outliers[wild], rough = True, survey(gaussian, likelihood.space.origin)
+            if early := _straight_to_mixture(likelihood, rough):
+                return replace(early, outliers=early.outliers | outliers)
         optimum = ascend(gaussian, rough)
     earlier = list[Floats]()
     for _ in range(_ROUNDS if robust else 0):

@@ -15,11 +15,15 @@ from gating.controls import Controls
 from gating.errors import GatingError
 from gating.filtering.problem import Problem
 from gating.gate import Gate
+from gating.gaussian import Gaussian
 from gating.innovations import Innovations
 from gating.measurements import Measurements
 from gating.models.model import Model
 from gating.models.sensors.settings import Pace
 from gating.tuning.fit import Outlier
+
+_VAGUE = 100
+"""The variance of a state that the prior lacks, over that of the state that it is the rate of, per step²."""
 
 
 def _is_a_log(item: Any, width: int) -> bool:
@@ -88,6 +92,26 @@ def without(problem: Problem, rows: Bools) -> Problem:
     )
 
 
+def under(problem: Problem, model: Model) -> Problem:
+    """The same rows under another model. The prior carries over by name, and is vague about new states."""
+    old, new, prior = problem.model.state_names, model.state_names, problem.prior
+    if prior is not None and old[: len(prior.mean)] != new[: max(len(prior.mean), model.motion._size)]:
+        motion, dt, old = model.motion, problem.timeline.dt, old[: len(prior.mean)]
+        step = float(np.median(dt[dt > 0])) if dt.any() else 1.0
+        here, there = np.transpose(
+            [(i, old.index(own)) for i, own in enumerate(new[: motion._size]) if own in old]
+        )
+        mean, cov = np.zeros(motion._size), np.zeros((motion._size, motion._size))
+        mean[here], cov[np.ix_(here, here)] = prior.mean[there], prior.cov[np.ix_(there, there)]
+        for state, rate in enumerate(motion._rates()):
+            if rate >= 0 and rate not in here:
+                cov[rate, rate] = _VAGUE * cov[state, state] / step**2
+        for state, std in motion._vague_states(step).items():
+            cov[state, state] = cov[state, state] if state in here else std**2
+        prior = Gaussian(mean, cov)
+    return replace(problem, model=model, prior=prior)
+
+
 def filtered(problem: Problem, model: Model) -> tuple[Innovations, tuple[str, ...]]:
     """The log of the same rows under another model's noise, and its notes."""
     problem = replace(problem, model=model)
@@ -102,6 +126,7 @@ def named(problems: list[Problem], outliers: list[Bools]) -> tuple[Outlier, ...]
             line.names[line.sensor[k]],
             int(k if line.given is None else line.given[k]),
             None if line.lines is None else int(line.lines[k]),
+            line.t[k] if time.is_date(line.t) else float(line.t[k]),
         )
         for run, (line, rows) in enumerate(zip((p.timeline for p in problems), outliers, strict=True))
         for k in np.flatnonzero(rows).tolist()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from scipy.special import ndtri
 
 from gating._base.arguments import Floats
 from gating._base.printing import number
-from gating._base.progress import Advance
 from gating.consistency import Verdict, check
 from gating.consistency.rejections import share_interval
 from gating.consistency.symptoms import ALLOWS
@@ -28,13 +27,16 @@ from gating.tracking.sensing import sensing_of
 from gating.tuning import clutter
 from gating.tuning.evidence import MODEL_SHARE, Evidence, model_warning
 from gating.tuning.fit import Fit, Parameter
+from gating.tuning.logs import Asked
 from gating.tuning.optimiser import Optimum, climb, maximise
 from gating.tuning.parameters import describe
 from gating.tuning.registration import LADDER, check_anchored, first_offsets
 from gating.tuning.reports import gather_reports
 from gating.tuning.scene import MOST_LOOKS, SceneLikelihood
 from gating.tuning.space import Freedom, Space
+from gating.tuning.stated import Stated
 from gating.tuning.uncertainty import Uncertainty
+from gating.tuning.white import FEWEST_ROWS
 
 _CROWDED, _ROUNDS, _FEWEST = 0.4, 8, 20
 _CROWDED_AFTER = 0.5
@@ -125,9 +127,8 @@ def _tracked(
     return replace(verdict, notes=notes, _headline=verdict._headline.replace(ALLOWS, ""))
 
 
-def gather_scans(
-    space: Space, given: Scans, alpha: float, advance: Advance, tolerance: float = 1.0, robust: bool = True
-) -> Evidence:
+def gather_scans(space: Space, given: Scans, asked: Asked, white: bool) -> Evidence:
+    _, _, alpha, tolerance, advance = asked
     start = given.birth if given.prior is None else given.prior
     if start is None or (given.birth is not None and given.prior is not None):
         raise GatingError("Scans need either birth=, as a Tracker does, or prior=, for a single target.")
@@ -143,9 +144,7 @@ def gather_scans(
             raise GatingError(
                 "max_coast is for the reports of several targets, so give birth= and no prior=."
             )
-        found = gather_reports(
-            space, given.scans, given.tracker(start), theta, robust, alpha, advance, tolerance
-        )
+        found = gather_reports(space, given.scans, given.tracker(start), theta, asked, white)
         return replace(found, fit=replace(found.fit, _before=before))
     likelihood = SceneLikelihood(
         space, given.scans, sensing_of(space.start, view=given.view), given.t0, advance
@@ -154,7 +153,22 @@ def gather_scans(
     crowding, company = likelihood.crowding(tally)
     objective, exact = likelihood.objective(), np.zeros(len(space.names), bool)
     uncertainty = Uncertainty.at(objective, optimum, space.is_variance, misfit=False)
-    theta, parameters, warnings = describe(space, uncertainty, exact, alpha)
+    scene = likelihood.scene
+    sensing = {
+        "detection_probability": dict(zip(space.start.sensors, scene.detection, strict=True)),
+        "clutter_density": dict(zip(space.start.sensors, scene.density, strict=True)),
+    }
+    judged = cache(partial(tracked, alpha=alpha * MODEL_SHARE, **sensing))
+    stated = Stated.by(space.given, ())
+
+    def is_white(model: Model) -> bool:
+        """Clutter leaves many a tracker's verdict inconclusive, so here it is enough that nothing is found."""
+        return model.margin == 1 and tally[:, 1].sum() >= FEWEST_ROWS and not judged(model).findings
+
+    def margin_for(model: Model) -> float:
+        return 1.0 if white or is_white(model) else stated.margin(model)
+
+    model, parameters, warnings = describe(space, uncertainty, exact, alpha, margin_for)
     lacking = None
     if company:
         lacking = (
@@ -170,13 +184,7 @@ def gather_scans(
     warnings += [f"Do not trust this fit: {lacking}"] if lacking else []
     if (likelihood.targets[:, clutter.END] - likelihood.targets[:, clutter.SCORED]).sum() >= MOST_LOOKS:
         warnings.append(f"Only the first {len(likelihood.targets):,} targets were used, which is plenty.")
-    model, scene = space.model(theta), likelihood.scene
-    after = tracked(
-        model,
-        alpha * MODEL_SHARE,
-        detection_probability=dict(zip(model.sensors, scene.detection, strict=True)),
-        clutter_density=dict(zip(model.sensors, scene.density, strict=True)),
-    )
+    after = judged(model)
     parameters |= _sensing_parameters(likelihood, tally, alpha)
     warnings += model_warning(after, space)
     fit = Fit(
@@ -190,5 +198,6 @@ def gather_scans(
         None,
         alpha,
         (objective, optimum, space),
+        _is_white=lambda _: is_white(model),
     )
     return Evidence(fit, space, uncertainty, exact, lacking, among_clutter=True)

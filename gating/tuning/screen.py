@@ -55,6 +55,7 @@ class Screen:
     """``model`` has the best Q and R, and ``paces`` names the sensors to test."""
 
     def __init__(self, problems: list[Problem], model: Model, freedom: Freedom, paces: Mapping[str, Pace]):
+        model = model._with_margin(1.0)
         self._problems, self._model, self._paces = problems, model, paces
         self._engine = self._engine_for(model)
         logs = [runs.filtered(problem, model)[0] for problem in problems]
@@ -96,20 +97,29 @@ class Screen:
             found.append(out.terms * (math.nan if failed else 1))
         return np.concatenate(found)[self.counted]
 
-    def _test(self, scores: list[Floats], refit: bool = True) -> tuple[float, float]:
-        """χ² of what Q and R cannot stand in for, and the sign of the first score."""
+    def _efficient(self, scores: list[Floats], refit: bool = True) -> Floats:
+        """As columns, without the part that Q and R can stand in for. All 0 if the filter failed."""
         own, noise = np.transpose(scores), np.transpose(list(self._noise.values()))
         if not (np.isfinite(own).all() and np.isfinite(noise).all()):
-            return 0.0, 0.0
-        if refit:
-            noise = noise / np.maximum(np.linalg.norm(noise, axis=0), 1e-300)
-            own = own - noise @ np.linalg.lstsq(noise, own)[0]
+            return np.zeros_like(own)
+        noise = noise / np.maximum(np.linalg.norm(noise, axis=0), 1e-300)
+        return np.asarray(own - noise @ np.linalg.lstsq(noise, own)[0] if refit else own)
+
+    def gain_of(self, name: str, wander: Wander) -> float:
+        """What this wander would add to the log-likelihood with Q and R refitted, to second order."""
+        model = with_settings(self._model, name, wander=Wander(_STEP * wander.std, wander.tau))
+        scores = self._efficient([self._terms(model, self._engine_for(model)) - self._base]) / _STEP**2
+        return float(scores.sum() - (scores**2).sum() / 2)
+
+    def _test(self, scores: list[Floats], refit: bool = True) -> tuple[float, float]:
+        """χ² of what Q and R cannot stand in for, and the sign of the first score."""
+        own = self._efficient(scores, refit)
         own = own * (abs(own).max(axis=0) > 1e-8)  # any less is rounding error
         return float((own @ np.linalg.lstsq(own, np.ones(len(own)))[0]).sum()), float(
             np.sign(own[:, 0].sum())
         )
 
-    def _leads(self, name: str, pace: Pace) -> Iterator[Lead]:
+    def _leads(self, name: str, pace: Pace, relative: bool) -> Iterator[Lead]:
         model, sensor = self._model, self._model.sensors[name]
         m, rows = len(sensor.cov), (self.sensor == model._index(name)) & (self.dof > 0) & self.counted
         if rows.sum() < 2 * _FEWEST:
@@ -119,7 +129,7 @@ class Screen:
         def moved(**settings: Any) -> Floats:
             return self._terms(with_settings(model, name, **settings))
 
-        if self._relative:
+        if relative:
             # Each side is apart from 0, where rows with equal stamps change places.
             sides = [
                 self._test([moved(delay=sensor.delay + 2 * h) - moved(delay=sensor.delay + h)], refit=False)
@@ -143,7 +153,12 @@ class Screen:
             yield Lead("wander", name, 2, statistic, float(ndtr(-math.sqrt(max(statistic, 0)))), tau)
 
     def leads(self) -> list[Lead]:
-        return [lead for name, pace in self._paces.items() for lead in self._leads(name, pace)]
+        return [
+            lead for name, pace in self._paces.items() for lead in self._leads(name, pace, self._relative)
+        ]
+
+    def wanders(self) -> list[Lead]:
+        return [lead for name, pace in self._paces.items() for lead in self._leads(name, pace, False)]
 
     def uneven_q(self, level: float, alpha: float) -> Finding | None:
         """Whether a stretch that wants more Q is followed by another, and more so than for any R.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import math
 from collections.abc import Iterable, Mapping
@@ -124,6 +125,9 @@ class Space:
         """Which of the bounds are the caller's."""
         self.limits = np.tile([-math.inf, math.inf], (len(self.names), 1))
         """The caller's bounds in the parameters' own units."""
+        self.floored = np.zeros(len(self.names), bool)
+        """Which of the lower bounds come from a sensor's stated accuracy."""
+        self.powers = np.array([power for block in self.blocks for power in block.powers])
         for name, pair in (freedom.bounds or {}).items():
             self._limit(name, pair)
         self._owned: dict[Any, list[tuple[Block, slice]]] = {}
@@ -164,6 +168,31 @@ class Space:
                 raise GatingError(f"bounds[{name!r}] leaves no value: {pair}.")
             if low > high:
                 self.bounds[start + i] = low if self.limited[start + i, 0] else high
+
+    def above(self, floors: Mapping[str, Floats]) -> Space:
+        """With each component of R kept above so many times its start, unless the caller's bounds forbid that."""
+        twin = copy.copy(self)
+        twin.bounds, twin.limited = self.bounds.copy(), self.limited.copy()
+        twin.limits, twin.floored = self.limits.copy(), self.floored.copy()
+        for block, part in self.parts:
+            if not isinstance(block, Covariance) or block.sensor is None:
+                continue
+            own, starts = floors[block.sensor], block.values(np.zeros(len(block.names)))
+            for k, floor in enumerate([own.max()] if block.mode == "scale" else own[block._free]):
+                low, high = self.bounds[i := part.start + k]
+                if floor > 0 and (theta := min(math.log(floor), high)) > low:
+                    twin.bounds[i, 0], twin.limits[i, 0] = theta, starts[k] * math.exp(theta)
+                    twin.limited[i, 0] = twin.floored[i] = True
+        return twin
+
+    @property
+    def takes_margin(self) -> bool:
+        """Whether every noise may grow: none is fixed, or bounded above."""
+        free = {block.sensor for block in self.blocks if isinstance(block, Covariance)}
+        scaled = Freedom.scaled(self.start)
+        assert isinstance(scaled.R, Mapping)
+        noisy = {name for name, mode in [(None, scaled.Q), *scaled.R.items()] if mode != "fixed"}
+        return noisy <= free and not self.limited[self.powers > 0, 1].any()
 
     @property
     def origin(self) -> Floats:

@@ -29,6 +29,7 @@ from gating.tuning.lag import lag, lag_p_value
 from gating.tuning.optimiser import Objective, Optimum, climb, maximise
 from gating.tuning.parameters import describe
 from gating.tuning.space import Space
+from gating.tuning.stated import stated_by_rows
 from gating.tuning.truth_likelihood import TruthLikelihood
 from gating.tuning.uncertainty import Uncertainty
 
@@ -194,10 +195,9 @@ def gather_truth(
     uncertainty = Uncertainty.at(objective, optimum, space.is_variance, True)
     exact = np.zeros(len(space.names), bool)
     # The sandwich's variance is itself estimated from few batches, so Student's t takes the normal's place.
-    theta, parameters, warnings = describe(
+    model, parameters, warnings = describe(
         space, uncertainty, exact, float(2 * ndtr(stdtrit(_BATCHES - 1, alpha / 2)))
     )
-    model = space.model(theta)
     first, last = runs_of(problems, space.given), runs_of(problems, model)
     guess, fitted = (
         [part_of(run, ~tail) for run, tail in zip(own, tails, strict=True)] for own in (first, last)
@@ -248,7 +248,7 @@ def gather_truth(
     fit = Fit(
         model,
         parameters,
-        likelihood.gated()(theta),
+        likelihood.of(model),
         (*advice, *notes, *warnings, *_gate_cost(after)),
         (),
         partial(checked, first, references, alpha),
@@ -256,6 +256,7 @@ def gather_truth(
         held_out,
         alpha,
         (objective, optimum, space),
+        _stated=stated_by_rows(problems),
         _held_out_before=held_out_before,
     )
     fit = replace(fit, warnings=(*_doubted_delay(space, fit, seen, references, advance), *fit.warnings))

@@ -158,8 +158,8 @@ class TruthLikelihood:
         ]
         return float(max(shifts, default=0.0))
 
-    def _errors(self, logs: Sequence[_Log], theta: Floats) -> tuple[Floats, Floats] | None:
-        model, errors, covs = self.space.model(theta), [], []
+    def _errors(self, logs: Sequence[_Log], model: Model) -> tuple[Floats, Floats] | None:
+        errors, covs = [], []
         for log, scored in zip(logs, self.scored, strict=True):
             if (found := log.errors(model)) is None:
                 return None
@@ -167,14 +167,21 @@ class TruthLikelihood:
             covs.append(found.cov.take(scored, axis=0))
         return np.concatenate(errors), np.concatenate(covs)
 
+    def _terms(self, logs: Sequence[_Log], model: Model) -> Floats:
+        self._advance()
+        if (found := self._errors(logs, model)) is not None:
+            nees, log_det = nees_and_log_det(*found)
+            if np.isfinite(nees).all() and np.isfinite(log_det).all():
+                return np.asarray(-0.5 * (nees + log_det + found[0].shape[1] * math.log(2 * math.pi)))
+        return np.full(self.rows, -np.inf)
+
+    def of(self, model: Model) -> float:
+        """The log-likelihood of a model behind the gate."""
+        return float(self._terms(self._logs, model).sum())
+
     def _objective(self, logs: Sequence[_Log]) -> Objective:
         def terms(theta: Floats) -> Floats:
-            self._advance()
-            if (found := self._errors(logs, theta)) is not None:
-                nees, log_det = nees_and_log_det(*found)
-                if np.isfinite(nees).all() and np.isfinite(log_det).all():
-                    return np.asarray(-0.5 * (nees + log_det + found[0].shape[1] * math.log(2 * math.pi)))
-            return np.full(self.rows, -np.inf)
+            return self._terms(logs, self.space.model(theta))
 
         return Objective(terms, self.rows, self.space.bounds, self.space.directions())
 
@@ -185,13 +192,13 @@ class TruthLikelihood:
 
     def nees(self, theta: Floats) -> tuple[Floats, int]:
         """Of each scored row, and their degrees of freedom."""
-        if (found := self._errors(self._logs, theta)) is None:
+        if (found := self._errors(self._logs, self.space.model(theta))) is None:
             return np.full(self.rows, np.inf), 1
         return nees_and_log_det(*found)[0], found[0].shape[1]
 
     def rejected(self, theta: Floats) -> list[Bools]:
         """The rows of each log that the gate keeps out."""
-        self._errors(self._logs, theta)
+        self._errors(self._logs, self.space.model(theta))
         return [np.asarray(log.out.outcome == seam.REJECTED) for log in self._logs]
 
     def smooth(self, theta: Floats) -> Objective:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from gating._base.arguments import collected, fraction, instance
-from gating._base.progress import Advance, showing
+from gating._base.progress import showing
 from gating.errors import GatingError, GatingWarning
 from gating.filtering.problem import Problem
 from gating.gate import Gate, as_gate
@@ -18,9 +18,11 @@ from gating.reference import Reference
 from gating.tuning import runs
 from gating.tuning.evidence import Evidence
 from gating.tuning.fit import Fit
-from gating.tuning.logs import Search, search_logs
-from gating.tuning.slow_error import cautioned
+from gating.tuning.logs import Asked, Search, search_logs
+from gating.tuning.placeholders import Placeholders
+from gating.tuning.readings import without_held
 from gating.tuning.space import Freedom, Space
+from gating.tuning.stated import Stated
 from gating.tuning.truth import gather_truth
 from gating.tuning.truth_likelihood import references_of
 
@@ -56,43 +58,45 @@ def with_references(model: Model, given: Given, truth: Any) -> tuple[list[Proble
     return problems, references_of(truth, problems)
 
 
-def search(
-    model: Model,
-    freedom: Freedom,
-    given: Given,
-    robust: bool,
-    holdout: float,
-    alpha: float,
-    tolerance: float,
-    advance: Advance,
-) -> Search:
+def screened(problems: list[Problem]) -> tuple[list[Problem], Placeholders, list[str]]:
+    """The logs without held readings and placeholders, those placeholders, and a note on each held sensor."""
+    problems, held = without_held(problems)
+    placeholders = Placeholders.of(problems)
+    return placeholders.left_out(), placeholders, held
+
+
+def search(model: Model, freedom: Freedom, given: Given, asked: Asked, white: bool) -> Search:
     z, gate = collected(given.z) if isinstance(given.z, Iterator) else given.z, as_gate(given.gate)
     if runs.are_scans(z):
-        if given.t is not None or given.u is not None or holdout:
+        if given.t is not None or given.u is not None or asked.holdout:
             raise GatingError("A fit on scans takes no holdout, no control input and no separate times.")
         from gating.tuning.scans import Scans, gather_scans, space_of
 
         scans = Scans(
             z, given.birth, given.prior, given.t0, given.view, gate, given.max_coast, given.confirm_within
         )
-        evidence = gather_scans(space_of(model, freedom), scans, alpha, advance, tolerance, robust)
-        return Search(lambda: replace(evidence, fit=cautioned(evidence.fit, model)))
+        evidence = gather_scans(space_of(model, freedom), scans, asked, white)
+        return Search(lambda: evidence)
     if given.is_for_scans:
         raise GatingError(
             "birth and field_of_view go with scans, as do max_coast and confirm_within: "
             "one list of (t, detections), which is not pooled."
         )
-    problems = runs.problems_of(model, z, given.t, given.u, given.prior, given.t0, gate)
+    problems, placeholders, held = screened(
+        runs.problems_of(model, z, given.t, given.u, given.prior, given.t0, gate)
+    )
     space = Space(model, freedom, runs.paces(problems) if freedom.free else {})
-    found = search_logs(space, problems, robust, holdout, alpha, advance, tolerance)
+    found = search_logs(space, problems, asked, None if white else Stated.by(model, problems))
 
     def conclude() -> Evidence:
-        evidence = found.conclude()
-        for note in [own for own in evidence.fit.warnings if own.startswith("The jacobian of")][:1]:
+        fit = (evidence := found.conclude()).fit
+        for note in [own for own in fit.warnings if own.startswith("The jacobian of")][:1]:
             warnings.warn(note, GatingWarning, stacklevel=3)
-        return replace(evidence, fit=cautioned(evidence.fit, model, problems))
+        handed, notes = placeholders.handed(fit.model)
+        fit = replace(fit, model=handed, warnings=(*held, *notes, *fit.warnings), _held=bool(held))
+        return replace(evidence, fit=fit)
 
-    return found._replace(conclude=conclude)
+    return Search(conclude, None if placeholders.constant else found.sure)
 
 
 def tune(
@@ -114,16 +118,20 @@ def tune(
     free: Iterable[str] = (),
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
     robust: bool = True,
+    white: bool = False,
     holdout: float | None = None,
     alpha: float = 0.05,
     progress: bool = False,
 ) -> Fit:
     """Fit Q and R to measurements by maximum likelihood, or to a reference.
 
+    With no reference, R is taken as each sensor's stated accuracy, and none of it is given up unless the data show
+    the errors to be white. Q and R then carry a margin, which covers the slow error that the data cannot show.
+
     Parameters
     ----------
     model, z, t, u, prior, t0
-        As for `estimate`. The model's noise is only a start. If ``z`` is a list of logs they are
+        As for `estimate`. If ``z`` is a list of logs they are
         pooled, and each other argument is a list too, or one for all.
     gate : Gate or float, optional
         Used for the verdicts. The fit itself sees every measurement, unless it is to ``truth``.
@@ -149,6 +157,8 @@ def tune(
     robust : bool
         Whether to allow for outliers, where no sensor has `Outliers` of its own. With ``truth`` that is the
         gate's job, and this only warns of a missing gate.
+    white : bool
+        The sensors' errors are known to be white, as in a simulation. The fit is plain maximum likelihood.
     holdout : float, optional
         Keep this last share of each log out of the fit, and check the result on it.
     alpha : float
@@ -163,6 +173,7 @@ def tune(
     instance(model, "model", Model)
     given = Given(z, t, u, prior, t0, gate, birth, field_of_view, max_coast, confirm_within)
     share = 0.0 if holdout is None else fraction(holdout, "holdout")
+    model = model._labelled(1.0) if white or truth is not None else model
     if truth is not None:
         problems, references = with_references(model, given, truth)
         space = Space(model, Freedom(Q, R, free, bounds), runs.paces(problems))
@@ -171,9 +182,8 @@ def tune(
                 space, problems, references, robust, share, fraction(alpha, "alpha"), advance
             ).fit
     with showing(progress, "passes over the data") as advance:
-        found = search(
-            model, Freedom(Q, R, free, bounds), given, robust, share, fraction(alpha, "alpha"), 1.0, advance
-        )
+        asked = Asked(robust, share, fraction(alpha, "alpha"), 1.0, advance)
+        found = search(model, Freedom(Q, R, free, bounds), given, asked, white)
         if found.sure is None or progress:
             return found.conclude().fit
     return Fit._deferred(*found.sure, lambda: found.conclude().fit)

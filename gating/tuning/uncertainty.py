@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -171,17 +172,22 @@ class Uncertainty:
         half = z * math.sqrt(self.cov[index, index])
         return self.end(index, -1, z) if self._has_stand_in(index, z) else centre - half, centre + half
 
-    def restored(self, indices: list[int], given: Floats, loss: float) -> tuple[Floats, list[int]]:
-        """θ with these put back as given, one by one, wherever the others can make up for it. And which were."""
+    def runs_away(self, index: int) -> bool:
+        """Whether far larger values fit as well as the top, which is then only some point on a plateau."""
+        return self.loss(index, self.optimum.theta[index] + _UNKNOWN, refit=False) < _FLAT
+
+    def restored(self, losses: Mapping[int, float], given: Floats) -> tuple[Floats, list[int]]:
+        """θ with these put back as given, one by one, where that loses less than so much. And which were."""
         theta, held = self.optimum.theta, np.zeros(len(self.optimum.theta), bool)
-        for i in indices:
+        for i, loss in losses.items():
             pinned = held | (np.arange(len(theta)) == i)
             along = theta + ~held * self.cov[i] / self.cov[i, i] * (given[i] - theta[i])
             starts = (_moved(self.objective.clipped(own), i, given[i]) for own in (theta, along))
             start = max(starts, key=self.objective)
             top = Optimum(start, self.objective(start))
-            with suppress(SpentError):
-                top = climb(self._rationed().objective.holding(pinned, start), start)
+            if self.optimum.log_likelihood - top.log_likelihood > _FLAT and not self.is_costly:
+                with suppress(SpentError):
+                    top = climb(self._rationed().objective.holding(pinned, start), start)
             if self.optimum.log_likelihood - top.log_likelihood < loss:
                 theta, held = top.theta, pinned
         return theta.copy(), np.flatnonzero(held).tolist()

@@ -1,8 +1,8 @@
 """A small version of benchmarks/calibration.py. Each bound is a binomial 0.1% tail of the stated rate."""
 
+import check_trials as trials
 import numpy as np
 import pytest
-import trials
 from scipy.stats import binom
 
 import gating as g

@@ -2,10 +2,10 @@ import datasets
 import numpy as np
 import pandas as pd
 import pytest
+from check_trials import base, causes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from simulate import base_model, positions
-from trials import base, causes
 
 import gating as g
 

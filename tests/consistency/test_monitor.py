@@ -1,8 +1,8 @@
 import pickle
 
+import check_trials as trials
 import numpy as np
 import pytest
-import trials
 from scipy.stats import chi2
 
 import gating as g

@@ -9,7 +9,7 @@ import pytest
 from simulate import base_model, positions, wander
 
 import gating as g
-from gating.improving.readings import screened
+from gating.tuning.readings import screened
 from gating.tuning.runs import problems_of
 
 

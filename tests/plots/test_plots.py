@@ -3,8 +3,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from check_trials import base, fusion
 from simulate import base_model, positions
-from trials import base, fusion
 
 import gating as g
 from gating import mahalanobis, plots

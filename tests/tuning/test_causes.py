@@ -5,8 +5,8 @@ import re
 import cause_trials as trials
 import numpy as np
 import pytest
+from check_trials import causes
 from simulate import STD, base_model, positions, spoil
-from trials import causes
 
 import gating as g
 

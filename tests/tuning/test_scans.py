@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import scan_scenes as scenes
+from check_trials import causes
 from scan_scenes import BIRTH
 from simulate import base_model
-from trials import causes
 from typer.testing import CliRunner
 
 import gating as g

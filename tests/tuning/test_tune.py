@@ -4,9 +4,9 @@ import datasets
 import numpy as np
 import pandas as pd
 import pytest
+from check_trials import fusion_data
 from scipy.optimize import minimize
 from simulate import base_model, positions, spoil
-from trials import fusion_data
 
 import gating as g
 

@@ -28,13 +28,14 @@ def _gate_text(gate: Gate | None) -> str:
 
 
 def with_format(frame: pd.DataFrame, log: Innovations) -> pd.DataFrame:
-    """Add the measurements, each sensor's gate and components, and the format number."""
+    """Add the measurements, each sensor's gate and components, any margin, and the format number."""
     assert log._measured is not None
     measured = {f"measured_{i}": column for i, column in enumerate(log._measured.T)}
     gates = np.array([_gate_text(source.gate) for source in log._sources], object)
     components = np.array([" ".join(source.components) for source in log._sources], object)
+    margin = {"margin": own} if (own := log._sources[0].margin) != 1 else {}
     return frame.assign(
-        **measured, components=components[log._codes], gate=gates[log._codes], **{MARK: FORMAT}
+        **measured, **margin, components=components[log._codes], gate=gates[log._codes], **{MARK: FORMAT}
     )
 
 
@@ -47,6 +48,14 @@ def is_ours(table: Table) -> bool:
             "Upgrade kalman-gating."
         )
     return True
+
+
+def margin_of(table: Table) -> float:
+    if table.find(["margin"]) is None:
+        return 1.0
+    if not (margin := float(table.numbers("margin")[0])) >= 1:
+        raise table.fault(0, "margin", "is not a margin, which is 1 or more.")
+    return margin
 
 
 def stated(table: Table, row: int) -> tuple[Gate | None, tuple[str, ...]]:

@@ -22,6 +22,7 @@ from gating.io.formats.schemas import (
     SWITCHING,
     GateSpec,
     GaussianSpec,
+    Margin,
     Method,
     MotionSpec,
     Positive,
@@ -199,6 +200,7 @@ class ModelFile(Document):
 
     format: Literal[1] = 1
     method: Method = "extended"
+    margin: Margin = 1.0
     motion: MotionSpec
     sensors: Annotated[dict[str, SensorColumns], Field(min_length=1)]
     controls: ControlColumns | None = None
@@ -210,7 +212,7 @@ class ModelFile(Document):
 
     def build_model(self) -> Model:
         """The motion and the sensors."""
-        return self.motion.with_sensors(self.sensors, self.method)
+        return self.motion.with_sensors(self.sensors, self.method, self.margin)
 
     def views(self) -> dict[str, Any] | None:
         """Each sensor's field of view, in radians, if any has one."""

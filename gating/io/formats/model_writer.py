@@ -145,9 +145,11 @@ def carry_beliefs(sections: dict[str, Any], old: Model, model: Model) -> str:
 
 def model_text(spec: ModelFile, model: Model) -> str:
     """The text of a file that holds ``model``. A comment names any table of ``spec`` that no longer fits."""
-    sections = spec.model_dump(exclude={"format"}, exclude_unset=True, exclude_none=True)
+    sections = spec.model_dump(exclude={"format", "margin"}, exclude_unset=True, exclude_none=True)
     if "method" in sections or model.method != "extended":
         sections["method"] = model.method
+    if model.margin != 1:
+        sections["margin"] = model.margin
     sections["motion"] = motion_table(model.motion, sections["motion"])
     sections["sensors"] = {
         name: sensor_table(sensor, model, spec.sensors.get(name)) for name, sensor in model.sensors.items()

@@ -43,6 +43,7 @@ def expecting(what: str) -> WrapValidator:
 
 Positive = Annotated[float, Field(gt=0)]
 Spread = Annotated[float, Field(ge=0)]
+Margin = Annotated[float, Field(ge=1)]
 Method = Literal["extended", "unscented"]
 Count = Annotated[int, Field(ge=1)]
 Matrix = Annotated[list[list[float]], expecting("a matrix, as a list of rows")]
@@ -175,7 +176,7 @@ class MotionSpec(_PartSpec):
             motions, **{key: own for key, own in (self.model_extra or {}).items() if key != "modes"}
         )
 
-    def with_sensors(self, specs: Mapping[str, SensorSpec], method: str) -> Model:
+    def with_sensors(self, specs: Mapping[str, SensorSpec], method: str, margin: float) -> Model:
         """The whole model. An error names its table."""
         with within("[motion]"):
             motion = self._construct()
@@ -183,7 +184,7 @@ class MotionSpec(_PartSpec):
         for name, spec in specs.items():
             with within(f"[sensors.{name}]"):
                 sensors[name] = spec.build(motion)
-        return Model(motion, sensors, method=method)
+        return Model(motion, sensors, method=method, margin=margin)
 
 
 class _Uncertain(Section):

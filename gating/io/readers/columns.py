@@ -43,7 +43,7 @@ def _completed(table: Table, sensor: SensorColumns, components: tuple[str, ...])
 def read_recording(files: Sequence[Contents], spec: ModelFile, model: Model) -> Recording:
     """Read each sensor's columns, as a model file directs."""
     notes: list[str] = []
-    readings, sources, stating = {}, [], {}
+    readings, sources, stating, topics = {}, [], {}, {}
     whole, shares, input_rows = select(files, spec, notes)
     for name, rows in shares.items():
         table, fitted = whole.take(rows), model.sensors[name]
@@ -74,6 +74,8 @@ def read_recording(files: Sequence[Contents], spec: ModelFile, model: Model) -> 
         if sensor.std_columns:
             stating[name] = sensor
             placed += f"; accuracy from {_named(table, sensor.std_columns)}"
+        if table.place == "message":
+            topics[name] = table.part
         sources.append(f"{name}: {_named(table, columns)}{_of(table, files)}{placed}{timed}")
 
     inputs = None
@@ -95,7 +97,8 @@ def read_recording(files: Sequence[Contents], spec: ModelFile, model: Model) -> 
     if len(clocks) > 1:
         mixed = f"{whole.path}: some sensors' times are dates and some are not. Use one clock."
         raise GatingError(" ".join([mixed, *dict.fromkeys(notes)]))
-    return Recording(whole, spec.data, readings, tuple(sources), tuple(dict.fromkeys(notes)), inputs, stating)
+    remarks = tuple(dict.fromkeys(notes))
+    return Recording(whole, spec.data, readings, tuple(sources), remarks, inputs, stating, topics)
 
 
 def _of(table: Table, files: Sequence[Contents]) -> str:

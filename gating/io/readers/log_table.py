@@ -260,5 +260,5 @@ def from_table(table: Table, reading: Reading) -> Innovations:
         _refuse_wrong_gate(table, log)
         stopped = _stopped(table, wide[name], known, runs) if wide else ()
         logs[name] = described(log, notes=table.notes + stopped, suspect=CLUTTER if tracked else None)
-    log = joined(logs, groups)
+    log = joined(logs, groups)._with_margin(log_format.margin_of(table) if ours else 1.0)
     return _with_empty_tail(log, table, known) if table.empty_tail and "time" not in single else log

@@ -108,6 +108,8 @@ class Recording:
     """The rows of control input."""
     stating: dict[str, SensorColumns] = field(default_factory=dict)
     """The sections of the sensors whose rows state their own accuracy, with their columns filled in."""
+    topics: dict[str, str] = field(default_factory=dict)
+    """Of the sensors that were read from a bag."""
 
     def whole(self) -> Series:
         """All rows as one series."""

@@ -77,6 +77,7 @@ def settings(sensor: Any, name: str, kind: str, components: tuple[str, ...], pac
                 limits,
                 lambda _, value: {"jitter": value},
                 logarithmic=True,
+                power=0.5,
             )
         ]
     if kind == "outliers":
@@ -99,7 +100,8 @@ def settings(sensor: Any, name: str, kind: str, components: tuple[str, ...], pac
         std, tau, log = sensor.wander.std, sensor.wander.tau, partial(own, logarithmic=True)
         what, start, shape = ("factor", 1.0, std) if np.ptp(std) else ("std", float(np.max(std)), 1.0)
         limits = (start * math.exp(-RANGE / 2), start * math.exp(RANGE / 2))
-        found = [log(f"{label}[std]", what, start, 0.5, limits, partial(_wander, "std", shape), variances=1)]
+        write = partial(_wander, "std", shape)
+        found = [log(f"{label}[std]", what, start, 0.5, limits, write, variances=1, power=0.5)]
         limits = (min(pace.step, tau), max(100 * pace.duration, tau))
         return found + [log(f"{label}[tau]", "seconds", tau, 1.0, limits, partial(_wander, "tau", 1.0))] * (
             tau < math.inf

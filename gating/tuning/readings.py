@@ -25,6 +25,8 @@ _SAME, _OFTEN = 1e-4, 0.02
 """Changes are the same within what turning degrees into metres does to them, and often in this share."""
 _WHOLE = 0.05
 """A change is a whole number of steps within this share of one."""
+_HELD_SHARE = 0.1
+"""A logger that repeats this share of its rows holds its readings, and a filter must skip the repeats."""
 _BEATS, _STEADY = 20, 0.8
 """A beat needs this many changes, and this share of them within a row of the usual gap."""
 _MOVED = 10
@@ -108,19 +110,43 @@ def _on_a_beat(moves: Ints, sizes: Floats, rounding: float) -> bool:
     """Whether a reading changes every so many rows, by more than rounding: a logger that outruns its sensor."""
     if len(gaps := np.diff(moves)) < _BEATS:
         return False
-    beat = np.median(gaps)
-    return bool(beat > 1 and np.mean(abs(gaps - beat) <= 1) > _STEADY and np.median(sizes) > 3 * rounding)
+    steady = gaps[abs(gaps - np.median(gaps)) <= 1]
+    often = len(steady) > _STEADY * len(gaps) and 1 - 1 / steady.mean() > _HELD_SHARE
+    return bool(often and np.median(sizes) > 3 * rounding)
 
 
-def _held(problems: list[Problem], name: str, rounding: float) -> Iterator[tuple[int, Ints]]:
-    """The rows that repeat a reading at its own time, or while the target was clearly moving."""
+def _held(problems: list[Problem], name: str, rounding: float, lone: bool) -> Iterator[tuple[int, Ints]]:
+    """The rows that repeat a reading at its own time or on a beat and, with ``lone``, between two clear moves."""
     for run, rows, z in _streams(problems, name):
         t, changes, step = problems[run].timeline.t[rows], _changes(z), max(rounding, _own_step(z))
         moves, edge = np.flatnonzero(changes), 0.0 if step else math.inf
         sizes, before = np.r_[edge, changes[moves], edge], np.searchsorted(moves, range(len(changes)))
-        moving = np.minimum(sizes[before], sizes[before + 1]) > _MOVED * step
+        moving = lone & (np.minimum(sizes[before], sizes[before + 1]) > _MOVED * step)
+        moving &= (moving & (changes == 0)).mean() < 0.5  # or else the target is at rest, and creeps
         moving |= _on_a_beat(moves, changes[moves], rounding)
         yield run, rows[1:][(changes == 0) & (moving | (time.elapsed(t[1:], t[:-1]) == 0))]
+
+
+def _held_note(count: int) -> str:
+    return (
+        f"Left out {counted(count, 'row')} that only repeated the reading before. A held reading is "
+        "no new measurement, so do not give it to the filter."
+    )
+
+
+def without_held(problems: list[Problem]) -> tuple[list[Problem], list[str]]:
+    """The logs without the repeats of each sensor whose logger holds its readings, and a note on each such sensor."""
+    held, notes = [np.zeros(len(own.timeline.z), bool) for own in problems], []
+    for name in (names := problems[0].model.sensors):
+        same = np.concatenate([[], *(_changes(z) == 0 for _, _, z in _streams(problems, name))])
+        if same.sum() <= _HELD_SHARE * len(same):
+            continue
+        found = list(_held(problems, name, _rounding(problems, name), lone=False))
+        if (count := sum(len(rows) for _, rows in found)) > _HELD_SHARE * len(same):
+            notes.append(f"{name}: " * (len(names) > 1) + _held_note(count))
+            for run, rows in found:
+                held[run][rows] = True
+    return [runs.without(*pair) for pair in zip(problems, held, strict=True)], notes
 
 
 def screened(problems: list[Problem], robust: bool = True) -> Readings:
@@ -138,12 +164,9 @@ def screened(problems: list[Problem], robust: bool = True) -> Readings:
             notes.append(f"{label}Readings are rounded to {number(step, 2)}, so std is kept above {least}.")
         for run, rows, z in _streams(problems, name) if step else ():
             cells[run][rows] = max(step, _own_step(z)) ** z.shape[1]
-        for run, rows in _held(problems, name, step):
+        for run, rows in _held(problems, name, step, lone=True):
             held[run][rows], count = True, count + len(rows)
         if count:
-            notes.append(
-                f"{label}Left out {counted(count, 'row')} that only repeated the reading before. A held reading is "
-                "no new measurement, so do not give it to the filter."
-            )
+            notes.append(label + _held_note(count))
     kept = [runs.without(own, a | b) for own, a, b in zip(problems, wild, held, strict=True)]
-    return Readings(kept, wild, floors, cells, notes, bool(np.concatenate(held).mean() > 1 / 3))
+    return Readings(kept, wild, floors, cells, notes, bool(without_held(problems)[1]))

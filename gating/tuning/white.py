@@ -1,0 +1,46 @@
+"""Whether a log shows its sensors' errors to be white, so that R may fall below the stated accuracy."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from gating.consistency import check
+from gating.filtering.problem import Problem
+from gating.models.model import Model
+from gating.models.wander import Wander
+from gating.tuning import runs
+from gating.tuning.screen import Screen
+from gating.tuning.space import Freedom
+from gating.tuning.stated import Stated, scatter
+
+FEWEST_ROWS = 200
+"""Of the busiest sensor. A shorter log often passes although its error is slow."""
+_ALPHA = 0.01
+"""Of `check`, and of the test for a wander in all sensors together."""
+_DEEP = 16.0
+"""To divide a stated variance by more than this, it is not enough that no slow error shows."""
+_RULED_OUT, _TAU = 2.0, 60.0
+"""The rest of that variance, as a wander of this many seconds, must then lose this much log-likelihood."""
+
+
+def shows_white(problems: list[Problem], model: Model, stated: Stated | None) -> bool:
+    """``model`` is the plain fit to these logs, which hold no outliers.
+
+    It must pass `check`, and also the score test for a wander, which is far keener on slow error.
+    """
+    if model.margin > 1 or model._wanders():
+        return False
+    problems, paces = [replace(runs.under(own, model), gate=None) for own in problems], runs.paces(problems)
+    logs = [runs.filtered(own, model)[0] for own in problems]
+    scored = np.bincount(np.concatenate([log._codes[log.dof > 0] for log in logs]), minlength=1)
+    if scored.max() < FEWEST_ROWS or check(logs, alpha=_ALPHA).status != "consistent":
+        return False
+    screen = Screen(problems, model, Freedom.scaled(model), paces)
+    for name, total in stated.totals.items() if stated else ():
+        if name in paces and (total > _DEEP * (white := scatter(problems, model, name))).any():
+            slow = Wander(np.sqrt((total - white).clip(0)), max(_TAU, 10 * paces[name].step))
+            if screen.gain_of(name, slow) > -_RULED_OUT:
+                return False
+    return all(lead.p > _ALPHA / len(paces) for lead in screen.wanders())

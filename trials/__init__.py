@@ -1,0 +1,1 @@
+"""Trials that both the tests and the benchmarks run."""

@@ -37,13 +37,6 @@ def scores(run, reference, holdout):
     return np.sqrt((error**2).sum(axis=1).mean()), np.mean(nees < stats.chi2.ppf(0.95, 2)), nees.mean() / 2
 
 
-def front_page(data, name):
-    """The README's example: the improvement, the reference, and the runs before and after."""
-    model, z, reference, options = problem(data, name)
-    better = g.improve(model, z, truth=reference, holdout=0.4, **options)
-    return better, reference, [g.estimate(own, z, **options) for own in (model, better.model)]
-
-
 if __name__ == "__main__":
     print(
         "| Log | Held out | The guess | After `tune` | After `improve` | `improve` adds |\n"

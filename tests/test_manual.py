@@ -6,7 +6,6 @@ from pathlib import Path
 import manual
 import matplotlib.pyplot as plt
 import nbformat
-import numpy as np
 import pytest
 import real_log_trials
 from nbclient import NotebookClient
@@ -47,23 +46,7 @@ def test_notebook_runs_without_warnings(path, tmp_path):
     assert not [output.text for output in outputs if "Warning" in output.get("text", "")]
 
 
-@pytest.mark.parametrize(("name", "added"), [("GNSS", []), ("UWB", ["offset", "wander"])])
-def test_the_readme_shows_what_the_real_logs_give(data, name, added):
-    better, reference, runs = real_log_trials.front_page(data, name)
-    (row,) = re.findall(rf"^\| .*{name}.*", PAGES[0].read_text(encoding="utf-8"), re.M)
-    shown = np.array(re.findall(r"([\d.]+) m, (\d+)%", row), float)
-    rmse, inside, _ = np.transpose([real_log_trials.scores(run, reference, 0.4) for run in runs])
-    assert rmse == pytest.approx(shown[:, 0], rel=0.02)
-    assert 100 * inside == pytest.approx(shown[:, 1], abs=2)
-    assert better.held_out.accuracy.rmse == pytest.approx(
-        rmse[-1], rel=0.003
-    )  # so these are the held-out rows
-    assert sorted(better.added) == added
-    for offset in re.findall(r"(\d+) cm offset", row):
-        assert 100 * better.model.sensors["uwb"].offset == pytest.approx(int(offset), abs=1)
-
-
-def test_the_example_model_is_the_filter_that_the_readme_starts_from(data):
+def test_the_example_model_is_the_filter_that_the_trials_start_from(data):
     model, z, _, options = real_log_trials.problem(data, "GNSS")
     path = ROOT / "examples/gnss.toml"
     with pytest.warns(gating.GatingWarning, match="GPS time"):

@@ -132,7 +132,7 @@ def test_an_array_may_leave_out_the_wander_and_gets_the_same_test():
 
 def test_overconfidence_leads_though_the_innovations_ask_for_less_noise():
     run, reference = slow_sensor(0.7)
-    assert g.check(run).findings[0].factor < 1
+    assert g.check(run).findings[0].size < 1
     first, *rest = g.check([run, run], truth=reference).findings
     assert (first.cause, first.sensor) == ("overconfident", None)
     assert all(found.factor is None for found in rest)
@@ -142,7 +142,7 @@ def test_overconfidence_leads_though_the_innovations_ask_for_less_noise():
 
 def test_an_honest_filter_with_small_innovations_passes():
     run, reference = slow_sensor(1.2)
-    assert g.check(run).findings[0].factor < 1
+    assert g.check(run).findings[0].size < 1
     verdict = g.testing.assert_consistent(run, truth=reference)
     assert (verdict.status, verdict.findings) == ("consistent", ())
     assert "honest against the truth" in verdict.to_dict()["summary"]

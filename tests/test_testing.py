@@ -50,7 +50,7 @@ def test_a_short_log_fails():
 def test_underconfidence_can_be_allowed():
     run = base(np.random.default_rng(0), r=4)
     assert assert_consistent(run, allow_underconfidence=True).status == "inconsistent"
-    with pytest.raises(AssertionError, match="too large"):
+    with pytest.raises(AssertionError, match="r_too_large"):
         assert_consistent(run)
 
 

@@ -32,7 +32,7 @@ def fits(rng, outliers, runs):
     ratios, covered = [], []
     for _ in range(runs):
         wrong = rng.choice([0.01, 100], 2)
-        fit = g.tune(base_model(*(wrong * [Q, R])), spoil(rng, positions(rng), outliers))
+        fit = g.tune(base_model(*(wrong * [Q, R])), spoil(rng, positions(rng), outliers), white=True)
         found = [fit.parameters[name] for name in ("Q", "R[sensor]")]
         ratios.append([p.value * w for p, w in zip(found, wrong, strict=True)])
         covered.append([p.interval[0] < 1 / w < p.interval[1] for p, w in zip(found, wrong, strict=True)])

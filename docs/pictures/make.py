@@ -11,16 +11,16 @@ import tempfile
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-import numpy as np
 from PIL import Image
 
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parents[1] / "tests"))
+sys.path[:0] = [str(HERE.parents[1]), str(HERE.parents[1] / "tests")]
 
 import manual  # noqa: E402
-import real_log_trials as trials  # noqa: E402
 
+import gating as g  # noqa: E402
 from gating.plots.style import BLUE, GREY, RED  # noqa: E402
+from trials import real_logs  # noqa: E402
 
 GUIDES = ("tuning", "verdict", "improving", "ros", "track-health", "regression", "studies")
 
@@ -40,31 +40,22 @@ def guide(name):
 
 
 def front_page():
-    """The size of each held-out error, coloured by whether the claimed 95% ellipse holds it."""
-    _, truth, runs = trials.front_page(Path(os.environ["GATING_DATA"]), "GNSS")
-    panels = plt.subplots(1, 2, figsize=(7.8, 2.9), sharey=True, layout="constrained")[1]
-    for ax, run, name in zip(panels, runs, ("Before", "After improve"), strict=True):
-        t, error, P = trials.held_out(run, truth, 0.4)
-        t, size = t - run.t[0], np.hypot(*error.T)
-        nees = np.einsum("ni,nij,nj->n", error, np.linalg.inv(P), error)
-        outside = nees > -2 * np.log(0.05)
-        ax.plot(t[~outside], size[~outside], ".", color=BLUE, ms=4, label="inside the claimed 95% ellipse")
-        ax.plot(t[outside], size[outside], ".", color=RED, ms=4, label="outside it")
-        rmse, inside, _ = trials.scores(run, truth, 0.4)
-        ax.axhline(rmse, color=GREY, label="RMSE")
-        ax.set_title(
-            f"{name}: RMSE {rmse:.1f} m, {inside:.0%} inside",
-            loc="left",
-            fontsize="medium",
-            fontweight="bold",
-        )
-        ax.set_xlabel("time (s), held-out part")
-        ax.spines[["top", "right"]].set_visible(False)
-    panels[0].set(ylabel="distance from the truth (m)", ylim=(0, None))
-    plt.figlegend(
-        *ax.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, markerscale=2.5
-    )
-    save(HERE / "gnss.png")
+    """For each real log, the share of the truth inside the 95% ellipse, before and after `tune`."""
+    rows = []
+    for log in real_logs.every(Path(os.environ["GATING_DATA"])):
+        fits = (g.tune(log.guess, log.z, white=white, **log.given).model for white in (True, False))
+        rows.append((*(100 * real_logs.score(log, own).inside for own in (log.guess, *fits)), log.name))
+    guess, plain, tuned, names = zip(*sorted(rows), strict=True)
+    ax = plt.subplots(figsize=(7.8, 4.2), layout="constrained")[1]
+    ax.hlines(names, guess, tuned, color=GREY, linewidth=1, zorder=1)
+    ax.plot(plain, names, "x", color=RED, label="plain maximum likelihood")
+    ax.plot(guess, names, "o", color=GREY, label="a first guess")
+    ax.plot(tuned, names, "o", color=BLUE, label="after gating tune")
+    ax.axvline(95, color="black", linestyle=":", linewidth=1, label="honest")
+    ax.set_xlabel("true positions inside the claimed 95% ellipse (%)")
+    ax.spines[["top", "right"]].set_visible(False)
+    plt.figlegend(loc="outside upper center", ncols=4, frameon=False)
+    save(HERE / "real-logs.png")
     plt.close("all")
 
 

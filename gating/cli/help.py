@@ -13,7 +13,7 @@ _SCANS = ("Simulate targets in clutter to try it on.", "gating simulate crossing
 _EXAMPLES = {
     "gating": [
         _LOG,
-        ("Fit a filter's noise to it.", "gating tune log.csv --out model.toml"),
+        ("Fit a filter's noise to it.", "gating tune log.csv --std 3 --out model.toml"),
         ("Run that filter, and judge it.", "gating filter log.csv --model model.toml"),
         ("See the flags and examples of a command.", "gating filter --help"),
     ],
@@ -40,7 +40,7 @@ _EXAMPLES = {
     ],
     "tune": [
         _LOG,
-        ("Fit the noise, and write a model file.", "gating tune log.csv --out model.toml"),
+        ("Fit the noise, and write a model file.", "gating tune log.csv --std 3 --out model.toml"),
         ("See how far off your own values are.", "gating tune log.csv --q 0.5 --std 2"),
     ],
     "improve": [

@@ -58,6 +58,7 @@ class Mixture(Struct):
     @classmethod
     def of(cls, most: int, m: int) -> Self:
         mixture = cls(0, m)
+        mixture.widening = 1.0
         mixture.log_weights, mixture.white, mixture.pivots = (
             np.zeros(most),
             np.zeros(most * m),

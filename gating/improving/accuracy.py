@@ -1,4 +1,4 @@
-"""Keep each sensor's stated accuracy: as a wander where the search found one, and else under a margin."""
+"""Keep each sensor's stated accuracy: as a wander where one shows, and else under a margin."""
 
 from __future__ import annotations
 
@@ -33,11 +33,16 @@ def keep_stated(search: Search, stated: Stated, whole: bool) -> None:
     held = search.logs.constraints
     for name in search.logs.paces:
         model = search.best.model
-        found = model.sensors[name].wander and not search.given.sensors[name].wander
-        if found and can_wander(model, name) and not held.holds_noise(name) and stated.is_cut(model, [name]):
-            for trial in search.fit([_widened(search, name, stated)]):
-                search.tried.append(((*search.parts, "within the stated accuracy"), trial))
-                search.take(search.parts, trial)
+        if search.given.sensors[name].wander or held.holds_noise(name) or not stated.is_cut(model, [name]):
+            continue
+        for trial in search.fit([_widened(search, name, stated)] * can_wander(model, name)):
+            parts, tau = search.parts, trial.model.sensors[name].wander.tau
+            if not model.sensors[name].wander:
+                parts = (*parts, "wander" + f" on {name}" * (len(model.sensors) > 1))
+            search.tried.append(((*parts, "within the stated accuracy"), trial))
+            shows = search.lead(trial, search.best) > 0 and tau < search.logs.paces[name].duration
+            if shows or parts == search.parts:
+                search.take(parts, trial)
                 whole = True
     model, floors = search.best.model, {}
     for name, factors in stated.floors(model, whole).items():

@@ -101,7 +101,7 @@ def _approach(likelihood: Likelihood, theta: Floats, here: Rows) -> tuple[Floats
     return theta, here
 
 
-def _are_white(rows: Rows) -> bool:
+def are_uncorrelated(rows: Rows) -> bool:
     """A portmanteau test on each column of the standardised residuals, with each lag scaled by its own scatter."""
     white = (rows.residual / np.sqrt(np.diagonal(rows.S, axis1=1, axis2=2))).T.copy()
     white[np.isnan(white)] = 0.0
@@ -119,7 +119,7 @@ def _stands_alone(likelihood: Likelihood, top: Optimum, rows: Rows) -> bool:
 
     With many parameters that is slow, and strides from this top must do.
     """
-    if _are_white(rows):
+    if are_uncorrelated(rows):
         return True
     return len(top.theta) > MANY and np.array_equal(survey(likelihood.gaussian(), top.theta).theta, top.theta)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from gating.models.model import Model
 from gating.models.parameters import RANGE
 from gating.tuning import runs
 from gating.tuning.evidence import MODEL_SHARE, Evidence, model_warning
-from gating.tuning.fisher import sharp_top
+from gating.tuning.fisher import are_uncorrelated, sharp_top
 from gating.tuning.fit import Fit
 from gating.tuning.likelihood import Likelihood
 from gating.tuning.optimiser import Optimum, maximise
@@ -66,24 +66,18 @@ class Asked(NamedTuple):
     advance: Advance
 
 
-def _is_white(
-    space: Space,
-    seen: list[Problem],
-    likelihood: Likelihood,
-    solution: Solution,
-    asked: Asked,
-    stated: Stated | None,
-) -> bool:
-    """Of the logs without their outliers. A top that lies on a floor is first set free."""
-    theta = solution.optimum.theta[: len(space.names)]
-    if space.start.margin > 1 or solution.outliers.mean() > _MOST_WILD:
-        return False
-    kept = [
-        runs.without(own, solution.outliers[part]) for own, part in zip(seen, likelihood.parts, strict=True)
-    ]
-    if _on_floor(likelihood.space, theta):
-        theta = maximise(Likelihood(kept, space, asked.advance).gaussian(), theta).theta
-    return shows_white(kept, space.model(theta), stated)
+def _is_white(seen: list[Problem], likelihood: Likelihood, solution: Solution, stated: Stated | None) -> bool:
+    """Of the logs without their outliers."""
+    parts = zip(seen, likelihood.parts, strict=True)
+    kept = [runs.without(own, solution.outliers[part]) for own, part in parts]
+    model = likelihood.space.model(solution.optimum.theta)
+    return solution.outliers.mean() <= _MOST_WILD and shows_white(kept, model, stated)
+
+
+def _may_be_white(free: Likelihood, theta: Floats) -> bool:
+    """A quick look from a top that lies on a floor, which spares most real logs a second fit."""
+    top = maximise(free.gaussian(), theta[: len(free.space.names)])
+    return (rows := free.rows(top.theta, True)) is not None and are_uncorrelated(rows)
 
 
 def _on_floor(space: Space, theta: Floats) -> bool:
@@ -103,10 +97,12 @@ def search_logs(space: Space, problems: list[Problem], asked: Asked, stated: Sta
         model = space.model(optimum.theta)
         stated = stated if stated.is_cut(model) and not shows_white(seen, model, stated) else None
 
+    solved = cache(lambda: solve(likelihood, robust and not clean, optimum))
+
     def plain() -> Evidence:
-        solution = solve(likelihood, robust and not clean, optimum)
+        solution = solved()
         evidence = _checked(likelihood, solution, problems, absurd, asked, None)
-        white = partial(_is_white, space, seen, likelihood, solution, asked)
+        white = partial(_is_white, seen, likelihood, solution)
         return replace(evidence, fit=replace(evidence.fit, _is_white=white))
 
     def safe(stated: Stated) -> Evidence:
@@ -114,11 +110,12 @@ def search_logs(space: Space, problems: list[Problem], asked: Asked, stated: Sta
         floored = Likelihood(seen, space.above(floors), asked.advance)
         solution = solve(floored, robust)
         theta, margin_for = solution.optimum.theta, stated.margin if space.takes_margin else None
-        on_floor = _on_floor(floored.space, theta)
-        if (on_floor or stated.is_unsafe(space.model(theta))) and _is_white(
-            space, seen, floored, solution, asked, stated
-        ):
-            return plain() if on_floor else _checked(floored, solution, problems, absurd, asked, None)
+        if _on_floor(floored.space, theta):
+            may = space.start.margin == 1 and _may_be_white(likelihood, theta)
+            if may and _is_white(seen, likelihood, solved(), stated):
+                return plain()
+        elif stated.is_unsafe(space.model(theta)) and _is_white(seen, floored, solution, stated):
+            margin_for = None
         return _checked(floored, solution, problems, absurd, asked, margin_for)
 
     if stated is not None:

@@ -59,7 +59,7 @@ def _errors(problem: Problem, ratios: Mapping[str, Floats], rng: np.random.Gener
 
 
 def _squares(problem: Problem, ratios: Mapping[str, Floats], rng: np.random.Generator) -> Floats:
-    """δᵀP⁻¹δ / d after each time's last row, averaged over the draws. It is of the position, where the state has one."""
+    """δᵀP⁻¹δ / d after each time's last row, averaged over the draws. It is of the position, if there is one."""
     model, line, engine = problem.model, problem.timeline, problem.engine(sized=False)
     states = position_of(model.state_names) or list(range(model.motion._size))
     last = np.r_[line.t[1:] != line.t[:-1], True]

@@ -170,7 +170,7 @@ class Space:
                 self.bounds[start + i] = low if self.limited[start + i, 0] else high
 
     def above(self, floors: Mapping[str, Floats]) -> Space:
-        """With each component of R kept above so many times its start, unless the caller's bounds forbid that."""
+        """With each component of R kept above so many times its start, unless the caller gave it a least value."""
         twin = copy.copy(self)
         twin.bounds, twin.limited = self.bounds.copy(), self.limited.copy()
         twin.limits, twin.floored = self.limits.copy(), self.floored.copy()
@@ -180,19 +180,19 @@ class Space:
             own, starts = floors[block.sensor], block.values(np.zeros(len(block.names)))
             for k, floor in enumerate([own.max()] if block.mode == "scale" else own[block._free]):
                 low, high = self.bounds[i := part.start + k]
-                if floor > 0 and (theta := min(math.log(floor), high)) > low:
+                if floor > 0 and not self.limited[i, 0] and (theta := min(math.log(floor), high)) > low:
                     twin.bounds[i, 0], twin.limits[i, 0] = theta, starts[k] * math.exp(theta)
                     twin.limited[i, 0] = twin.floored[i] = True
         return twin
 
     @property
     def takes_margin(self) -> bool:
-        """Whether every noise may grow: none is fixed, or bounded above."""
+        """Whether every noise may grow: none is fixed or bounded."""
         free = {block.sensor for block in self.blocks if isinstance(block, Covariance)}
         scaled = Freedom.scaled(self.start)
         assert isinstance(scaled.R, Mapping)
         noisy = {name for name, mode in [(None, scaled.Q), *scaled.R.items()] if mode != "fixed"}
-        return noisy <= free and not self.limited[self.powers > 0, 1].any()
+        return noisy <= free and not self.limited[self.powers > 0].any()
 
     @property
     def origin(self) -> Floats:

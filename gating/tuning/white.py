@@ -16,9 +16,11 @@ from gating.tuning.space import Freedom
 from gating.tuning.stated import Stated, scatter
 
 FEWEST_ROWS = 200
-"""Of the busiest sensor. A shorter log often passes although its error is slow."""
+"""A shorter log often passes although its error is slow."""
 _ALPHA = 0.01
 """Of `check`, and of the test for a wander in all sensors together."""
+_CUT = 0.7
+"""A sensor that keeps this share of its stated variance has little room for a wander."""
 _DEEP = 16.0
 """To divide a stated variance by more than this, it is not enough that no slow error shows."""
 _RULED_OUT, _TAU = 2.0, 60.0
@@ -34,9 +36,18 @@ def shows_white(problems: list[Problem], model: Model, stated: Stated | None) ->
         return False
     problems, paces = [replace(runs.under(own, model), gate=None) for own in problems], runs.paces(problems)
     logs = [runs.filtered(own, model)[0] for own in problems]
-    scored = np.bincount(np.concatenate([log._codes[log.dof > 0] for log in logs]), minlength=1)
-    if scored.max() < FEWEST_ROWS or check(logs, alpha=_ALPHA).status != "consistent":
+    if sum(np.count_nonzero(log.dof) for log in logs) < FEWEST_ROWS:
         return False
+    if check(logs, alpha=_ALPHA).status != "consistent":
+        return False
+    if stated is not None:
+        paces = {
+            k: own
+            for k, own in paces.items()
+            if (scatter(problems, model, k) < _CUT * stated.totals[k]).any()
+        }
+    if not paces:
+        return True
     screen = Screen(problems, model, Freedom.scaled(model), paces)
     for name, total in stated.totals.items() if stated else ():
         if name in paces and (total > _DEEP * (white := scatter(problems, model, name))).any():

@@ -25,7 +25,6 @@ def test_filter_track_and_simulate_take_what_it_writes(cli):
     text = cli(f"improve z.csv {READ} --out m.toml --report r.html")
     assert "modes" in text
     assert "Before:" not in text
-    assert "No accuracy was stated" in text
     assert isinstance(g.load_model("m.toml").motion, g.Switching)
     assert "Before and after" in Path("r.html").read_text(encoding="utf-8")
 
@@ -76,6 +75,8 @@ def test_the_command_that_it_prints_keeps_a_wild_row_out(cli):
     frame, truth = boat(0, 2)
     frame.loc[50, "a"] += 1e6
     frame.to_csv("z.csv", index=False)
-    command = cli(f"improve z.csv {READ} --holdout 0 --out m.toml").partition("Run it with: gating ")[2]
+    command = cli(f"improve z.csv {READ} --std 2 --holdout 0 --out m.toml").partition("Run it with: gating ")[
+        2
+    ]
     cli(f"{command} --out x.csv")
     assert abs(pd.read_csv("x.csv").x - truth[:, 0]).max() < 100

@@ -7,7 +7,7 @@ import pytest
 def test_an_exported_run_can_be_tracked_and_tuned(cli):
     assert cli("simulate crossing --out z.csv --out-truth x.csv --json")["as_expected"]
     assert list(pd.read_csv("x.csv")) == ["t", "target", "x", "y", "vx", "vy"]
-    (fit,) = cli("tune z.csv --birth-speed 12 --out m.toml --json")["fits"]
+    (fit,) = cli("tune z.csv --birth-speed 12 --white --out m.toml --json")["fits"]
     assert fit["sensors"]["sensor"]["cov"][0][0] == pytest.approx(9, rel=0.25)
     scores = "--detection-probability 0.95 --clutter-density 4e-6"
     assert cli(f"track z.csv --model m.toml --truth target {scores} --json")["tracks"] == 3

@@ -110,7 +110,7 @@ def test_a_fitted_model_goes_straight_into_track(cli, fit, flags):
         z = np.cumsum(np.cumsum(rng.normal(0, 1, (60, 2)), axis=0) + 20, axis=0) + rng.normal(0, 2, (60, 2))
         parts.append(pd.DataFrame({"t": t, "x": z[:, 0] + 2000 * ship, "y": z[:, 1], "ship": ship}))
     pd.concat(parts).sort_values("t").to_csv("log.csv", index=False)
-    cli(f"{fit} log.csv --by ship --out m.toml")
+    cli(f"{fit} log.csv --by ship --white --out m.toml")
     found = cli(f"track log.csv --model m.toml --truth ship {flags} --json")["truth"]
     assert (found["identities_tracked"], found["purity"]) == (4, 1)
     assert found["fragmentation"] < 1.5

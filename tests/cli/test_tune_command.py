@@ -56,9 +56,9 @@ def test_held_readings_can_be_skipped(cli):
     frame.to_csv("fresh.csv", index=False)
     pd.concat([frame.assign(t=frame.t + k / 4) for k in range(4)]).to_csv("held.csv", index=False)
     assert "--skip-held" in cli("filter held.csv --q 0.5 --std 2")
-    skipped = cli("tune held.csv --skip-held --out m.toml --json")
+    skipped = cli("tune held.csv --skip-held --white --out m.toml --json")
     assert skipped["notes"] == ["Left out 600 held readings."]
-    assert skipped["fits"][0]["parameters"] == cli("tune fresh.csv --json")["fits"][0]["parameters"]
+    assert skipped["fits"][0]["parameters"] == cli("tune fresh.csv --white --json")["fits"][0]["parameters"]
     assert "600 held" in cli("filter held.csv --model m.toml")
 
 
@@ -67,7 +67,7 @@ def test_the_advised_gate_is_tried_and_made_to_recover(cli):
     z[100::150] += 60
     z[450:] += 40 * np.arange(150)[:, None]
     pd.DataFrame(z, columns=["x", "y"]).assign(t=range(600)).to_csv("turn.csv", index=False)
-    said = cli("tune turn.csv --out m.toml")
+    said = cli("tune turn.csv --white --out m.toml")
     assert "locks the tuned filter out" in said
     assert "--gate" not in said
     assert (

@@ -126,7 +126,7 @@ def test_the_accuracy_that_rows_state_is_kept_though_no_wander_shows():
     stated = g.Measurements({"gps": (np.arange(100.0), z)}, cov={"gps": np.full((100, 2), 9.0)})
     model = g.Model(g.RandomWalk(2, 1), {"gps": g.Position(std=1)})
     better = g.improve(model, stated, Q="fixed", robust=False)
-    assert g.estimate(better.model, stated).P[-1, 0, 0] > 4
+    assert better.model.sensors["gps"].row_scale == pytest.approx(1)
 
 
 def test_too_few_rows_and_scans_are_refused():

@@ -11,7 +11,7 @@ from gating.cli import app
 # Each command's name, line, exit code and tolerance. With no tolerance only the keys are pinned.
 # A command comes after those that write its inputs.
 COMMANDS = {
-    "tune": ("tune positions.csv --gate 0.99 --holdout 0.3 --out {out}model-tuned.toml", 0, SEARCHED),
+    "tune": ("tune positions.csv --white --gate 0.99 --holdout 0.3 --out {out}model-tuned.toml", 0, SEARCHED),
     "filter": ("filter positions.csv --model model-tuned.toml", 0, DIFFERENCED),
     "filter-every-key": ("filter ships.csv --model model-every-key.toml --out {out}log.csv", 0, DIFFERENCED),
     "filter-linear": (
@@ -25,7 +25,8 @@ COMMANDS = {
         DIFFERENCED,
     ),
     "tune-flags": (
-        "tune positions.csv --motion constant-acceleration --q 0.01 --std 2 --fit-q fixed --fit-r diagonal --no-robust",
+        "tune positions.csv --motion constant-acceleration --q 0.01 --std 2 --fit-q fixed --fit-r diagonal "
+        "--no-robust --white",
         0,
         SEARCHED,
     ),

@@ -81,6 +81,8 @@ def differences(old, new, rtol, place=""):
         for key, own in old.items():
             if key not in new:
                 yield f"{place}.{key} is lost"
+            elif key == "factor" and new[key] is None and (own or 1) < 1:  # as the changelog says
+                yield from differences(own, new["size"], rtol, f"{place}.size")
             elif key not in SENTENCES:
                 yield from differences(own, new[key], rtol, f"{place}.{key}")
             elif type(own) is not type(new[key]):

@@ -31,7 +31,8 @@ def test_intervals_cover_sensor_errors(kind):
     [("R[a]", (2, None), 0), ("R[a]", (None, 0.5), 1), ("Q", (3, 9), 0), ("offset[b]", (0, 1), 1)],
 )
 def test_a_bound_holds_the_value_and_its_interval(name, bounds, end):
-    fit = g.tune(pair(), log(np.random.default_rng(0), "offset"), free=["offset[b]"], bounds={name: bounds})
+    z = log(np.random.default_rng(0), "offset")
+    fit = g.tune(pair(), z, free=["offset[b]"], bounds={name: bounds}, white=True)
     own = fit.parameters[name]
     assert own.value == pytest.approx(bounds[end]) == own.interval[end]
     assert 0.5 < own.interval[0] / own.interval[1] < 1
@@ -93,6 +94,6 @@ def test_an_unread_interval_survives_pickling_and_copying():
 
 def test_four_anchors_fit_at_least_as_well_as_one_shared_sensor(data):
     problems = (datasets.uwb_problem(data, one_sensor=own) for own in (True, False))
-    one, four = (g.tune(model, z, **options) for model, z, options in problems)
+    one, four = (g.tune(model, z, white=True, **options) for model, z, options in problems)
     assert four.log_likelihood >= one.log_likelihood
     assert all(p.value / 10 < p.interval[0] < p.interval[1] < 10 * p.value for p in four.parameters.values())

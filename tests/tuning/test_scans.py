@@ -103,7 +103,7 @@ def test_the_command_takes_max_coast_and_its_model_goes_into_track(tmp_path):
     data, out = str(tmp_path / "reports.csv"), str(tmp_path / "model.toml")
     pd.DataFrame([(t, *z[0]) for t, z in scans], columns=["t", "x", "y"]).to_csv(data, index=False)
     life = ["--max-coast", "10", "--confirm-within", "10"]
-    tuned = CliRunner().invoke(app, ["tune", data, "--birth-speed", "10", *life, "--out", out])
+    tuned = CliRunner().invoke(app, ["tune", data, "--birth-speed", "10", *life, "--white", "--out", out])
     assert "gating track" in tuned.output
     tracked = CliRunner().invoke(app, ["track", data, "--model", out, "--json"])
     assert json.loads(tracked.stdout)["tracks"] >= 4  # with none of the flags, which the model file now holds

@@ -38,7 +38,7 @@ def test_it_finds_the_top_of_what_estimate_reports(z):
 )
 def test_start_units_and_origin_do_not_matter(z, q, r, unit, origin, outliers):
     z = spoil(np.random.default_rng(0), z, outliers)
-    moved = g.tune(base_model(q, r), (z + origin) * unit)
+    moved = g.tune(base_model(q, r), (z + origin) * unit, white=True)
     assert np.divide(noise(moved), unit**2) == approx(noise(g.tune(base_model(), z)), rel=2e-3)
 
 
@@ -114,14 +114,16 @@ def test_a_collapse_is_named():
     assert fit.warnings[0].startswith("Q collapses to zero")
     assert fit.parameters["Q"].interval[0] == 0 < fit.model.motion.q < 1e-4
     for exact in (np.zeros((50, 2)), np.outer(np.arange(50), [0.1, 0.7]) + 1e4):
-        assert "exactly" in g.tune(base_model(), exact).warnings[0]
+        assert "exactly" in g.tune(base_model(), exact, white=True).warnings[0]
 
 
 def test_what_cannot_be_identified_is_named(z):
     model = g.Model(g.ConstantVelocity(2, 1), {"gps": g.Position(std=1), "idle": g.Velocity(std=1)})
     assert "cannot identify R[idle]" in g.tune(model, {"gps": (np.arange(500), z)}).warnings[0]
     white = g.Model(g.LinearMotion([[0.0]], 1), g.LinearSensor([[1]], std=1))
-    fit = g.tune(white, np.random.default_rng(0).normal(size=300), prior=g.Gaussian([0], 1), t0=-1)
+    fit = g.tune(
+        white, np.random.default_rng(0).normal(size=300), prior=g.Gaussian([0], 1), t0=-1, white=True
+    )
     assert [p.interval[0] for p in fit.parameters.values()] == [0, 0]
     assert all(name in " ".join(fit.warnings) for name in ("Q", "R[sensor]", "cannot identify"))
 
@@ -134,18 +136,22 @@ def test_a_wrong_model_is_blamed_and_a_change_shows_in_the_held_out_part(z):
 
 
 def test_nile(data):
-    fit = g.tune(g.Model(g.RandomWalk(1, 1), g.Position(std=1)), datasets.nile(data), robust=False)
+    fit = g.tune(
+        g.Model(g.RandomWalk(1, 1), g.Position(std=1)), datasets.nile(data), robust=False, white=True
+    )
     assert noise(fit) == approx([1469.1, 15099], rel=1e-3)
 
 
 def test_ship(data):
     t, z = datasets.ship(data)
-    assert noise(g.tune(base_model(), z, t=t, robust=False)) == approx([0.061651, 18.5586], rel=0.02)
+    assert noise(g.tune(base_model(), z, t=t, robust=False, white=True)) == approx(
+        [0.061651, 18.5586], rel=0.02
+    )
 
 
 def test_lidar_and_radar(data):
     model, z, start = datasets.lidar_radar_problem(datasets.lidar_radar(data))
-    fit = g.tune(model, z, **start, R="diagonal", robust=False)
+    fit = g.tune(model, z, **start, R="diagonal", robust=False, white=True)
     found = [fit.model.motion.q, *(v for s in fit.model.sensors.values() for v in s.cov.diagonal())]
     assert found == approx([20.393, 0.02191, 0.01904, 0.09136, 0.000812, 0.05783], rel=0.02)
     assert fit.log_likelihood == approx(464.676, abs=0.01)
@@ -154,7 +160,7 @@ def test_lidar_and_radar(data):
 def test_every_ship_tunes_and_no_collapse_is_silent(data):
     for mmsi in pd.read_csv(data / datasets.AIS)["MMSI"].unique():
         t, z = datasets.ship(data, mmsi)
-        fit = g.tune(base_model(), z, t=t)
+        fit = g.tune(base_model(), z, t=t, white=True)
         q, r = noise(fit)
         assert r < 1e4
         assert (r > 1e-4 and q > 1e-12) or any("collapses" in w or "identify" in w for w in fit.warnings)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from gating._base.pictures import Plottable as _Plottable
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _Plottable._draw = lambda result, ax: _import_module("gating.plots.choice").plot(result, ax)
 

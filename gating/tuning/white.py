@@ -22,21 +22,23 @@ _ALPHA = 0.01
 _CUT = 0.7
 """A sensor that keeps this share of its stated variance has little room for a wander."""
 _DEEP = 16.0
-"""To divide a stated variance by more than this, it is not enough that no slow error shows."""
-_RULED_OUT, _TAU = 2.0, 60.0
-"""The rest of that variance, as a wander of this many seconds, must then lose this much log-likelihood."""
+"""To divide a stated variance by more than this, the data must rule slow error out."""
+_RULED_OUT, _ENOUGH_ROWS = -2.0, 1000
+_TAUS = 30.0, 60.0
+"""In seconds: of the wanders that stand for the rest of a stated variance, in a usual cut and in a deep one."""
 
 
 def shows_white(problems: list[Problem], model: Model, stated: Stated | None) -> bool:
     """``model`` is the plain fit to these logs, which hold no outliers.
 
-    It must pass `check`, and also the score test for a wander, which is far keener on slow error.
+    It must pass `check`, and also the score test for a wander, which is far keener on slow error. The shorter
+    the log, the more clearly it must prefer white errors to a wander that makes up the stated variance.
     """
     if model.margin > 1 or model._wanders():
         return False
     problems, paces = [replace(runs.under(own, model), gate=None) for own in problems], runs.paces(problems)
     logs = [runs.filtered(own, model)[0] for own in problems]
-    if sum(np.count_nonzero(log.dof) for log in logs) < FEWEST_ROWS:
+    if (rows := sum(np.count_nonzero(log.dof) for log in logs)) < FEWEST_ROWS:
         return False
     if check(logs, alpha=_ALPHA).status != "consistent":
         return False
@@ -50,8 +52,9 @@ def shows_white(problems: list[Problem], model: Model, stated: Stated | None) ->
         return True
     screen = Screen(problems, model, Freedom.scaled(model), paces)
     for name, total in stated.totals.items() if stated else ():
-        if name in paces and (total > _DEEP * (white := scatter(problems, model, name))).any():
-            slow = Wander(np.sqrt((total - white).clip(0)), max(_TAU, 10 * paces[name].step))
-            if screen.gain_of(name, slow) > -_RULED_OUT:
+        if name in paces:
+            deep = bool((total > _DEEP * (white := scatter(problems, model, name))).any())
+            slow = Wander(np.sqrt((total - white).clip(0)), max(_TAUS[deep], 10 * paces[name].step))
+            if screen.gain_of(name, slow) > (_RULED_OUT if deep else min(2.5 * rows / _ENOUGH_ROWS - 1.5, 1)):
                 return False
     return all(lead.p > _ALPHA / len(paces) for lead in screen.wanders())

@@ -1,9 +1,10 @@
-"""False alarms of the assertions: python benchmarks/auditing.py [RUNS] [SEED]"""
+"""False alarms of the assertions: python -m benchmarks.auditing [RUNS] [SEED]"""
 
-from timing import settings, spread  # isort: skip
+from benchmarks.timing import settings, spread  # isort: skip
 
-import check_trials as trials
 import numpy as np
+
+from trials import check as trials
 
 RUNS, SEED = settings(runs=5000)
 

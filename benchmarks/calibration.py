@@ -1,13 +1,13 @@
-"""False-alarm rates and power of `check` and `Monitor`: python benchmarks/calibration.py [RUNS] [SEED]"""
+"""False-alarm rates and power of `check` and `Monitor`: python -m benchmarks.calibration [RUNS] [SEED]"""
 
-from timing import best, header, row, settings, spread  # isort: skip
+from benchmarks.timing import best, header, row, settings, spread  # isort: skip
 
 import itertools
 
-import check_trials as trials
 import numpy as np
 
 import gating as g
+from trials import check as trials
 
 RUNS, SEED = settings(runs=1000)
 

@@ -1,8 +1,8 @@
-"""How well `diagnose` names the causes that rival Q and R: python benchmarks/causes.py [RUNS] [SEED]"""
+"""How well `diagnose` names the causes that rival Q and R: python -m benchmarks.causes [RUNS] [SEED]"""
 
-from timing import header, row, settings, spread  # isort: skip
+from benchmarks.timing import header, row, settings, spread  # isort: skip
 
-import cause_trials as trials
+from trials import cause as trials
 
 RUNS, SEED = settings(runs=500)
 

@@ -1,9 +1,10 @@
-"""False alarms, power and accuracy in clutter: python benchmarks/clutter.py [RUNS] [SEED]"""
+"""False alarms, power and accuracy in clutter: python -m benchmarks.clutter [RUNS] [SEED]"""
 
-from timing import header, row, settings, spread  # isort: skip
+from benchmarks.timing import header, row, settings, spread  # isort: skip
 
-import clutter_trials as trials
 import numpy as np
+
+from trials import clutter as trials
 
 RUNS, SEED = settings(runs=400)
 

@@ -1,9 +1,9 @@
-"""Thresholds' rates, and speed against scikit-learn: python benchmarks/distances.py [RUNS] [SEED]
+"""Thresholds' rates, and speed against scikit-learn: python -m benchmarks.distances [RUNS] [SEED]
 
 With 0 runs, only speed is measured.
 """
 
-from timing import best, header, row, settings, spread  # isort: skip
+from benchmarks.timing import best, header, row, settings, spread  # isort: skip
 
 import json
 import os
@@ -13,12 +13,12 @@ import tempfile
 import time
 from pathlib import Path
 
-import mahalanobis_trials as trials
 import numpy as np
 from scipy.stats import chi2
 from sklearn.covariance import EmpiricalCovariance, MinCovDet
 
 import gating as g
+from trials import mahalanobis as trials
 
 RUNS, SEED = settings(runs=500)
 

@@ -1,11 +1,11 @@
-"""The filter against statsmodels, filterpy and kalman-py: python benchmarks/filtering.py
+"""The filter against statsmodels, filterpy and kalman-py: python -m benchmarks.filtering
 
 Each peer is handed its matrices ready made, and each result is compared with ours before it is timed.
 """
 
 import math
 
-from timing import best, header, peak_memory, row  # isort: skip
+from benchmarks.timing import best, header, peak_memory, row  # isort: skip
 
 import filterpy.kalman
 import numba

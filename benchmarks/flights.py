@@ -1,8 +1,8 @@
-"""False alarms and power of a flight's health: python benchmarks/flights.py [RUNS] [SEED]"""
+"""False alarms and power of a flight's health: python -m benchmarks.flights [RUNS] [SEED]"""
 
-from timing import header, row, settings, spread  # isort: skip
+from benchmarks.timing import header, row, settings, spread  # isort: skip
 
-from flight_trials import advised, faults, flights
+from trials.flight import advised, faults, flights
 
 RUNS, SEED = settings(runs=100)
 TRIALS = {

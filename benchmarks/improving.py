@@ -5,14 +5,12 @@ import sys
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
-import improve_trials as trials
 import numpy as np
 
 import gating as g
-from gating.improving.improver import improved
-from gating.tuning.runs import problems_of
+from gating.fitting.improving.improver import improved
+from gating.fitting.runs import problems_of
+from trials import improve as trials
 
 
 def simulated(runs):

@@ -1,15 +1,15 @@
-"""JPDA beside Stone Soup's and beside enumeration: python benchmarks/jpda.py [RUNS [SEED]]"""
+"""JPDA beside Stone Soup's and beside enumeration: python -m benchmarks.jpda [RUNS [SEED]]"""
 
-from timing import best, header, row, settings, spread  # isort: skip
+from benchmarks.timing import best, header, row, settings, spread  # isort: skip
 
 import copy
 import time
 
-import jpda_trials as trials
 import numpy as np
 
 import gating as g
 from gating.association import marginals
+from trials import jpda as trials
 
 
 def scene(rng, start, density):

@@ -1,6 +1,6 @@
-"""Reading a large CSV, against pandas.read_csv: python benchmarks/reading.py [ROWS] [SEED]"""
+"""Reading a large CSV, against pandas.read_csv: python -m benchmarks.reading [ROWS] [SEED]"""
 
-from timing import best, header, row, settings  # isort: skip
+from benchmarks.timing import best, header, row, settings  # isort: skip
 
 import multiprocessing
 import re

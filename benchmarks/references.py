@@ -1,9 +1,10 @@
-"""False alarms and power of the test against a reference: python benchmarks/references.py [RUNS] [SEED]"""
+"""False alarms and power of the test against a reference: python -m benchmarks.references [RUNS] [SEED]"""
 
-from timing import settings  # isort: skip
+from benchmarks.timing import settings  # isort: skip
 
 import numpy as np
-import reference_trials as trials
+
+from trials import reference as trials
 
 RUNS, SEED = settings(runs=300)
 

@@ -1,4 +1,4 @@
-"""The time to tune a robot with 60,000 inputs and 2,000 sightings: python benchmarks/robots.py"""
+"""The time to tune a robot with 60,000 inputs and 2,000 sightings: python -m benchmarks.robots"""
 
 import time
 

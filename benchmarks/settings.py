@@ -1,9 +1,10 @@
-"""Coverage of the intervals on sensor errors: python benchmarks/settings.py [RUNS] [SEED]"""
+"""Coverage of the intervals on sensor errors: python -m benchmarks.settings [RUNS] [SEED]"""
 
-from timing import header, row, settings  # isort: skip
+from benchmarks.timing import header, row, settings  # isort: skip
 
 import numpy as np
-import setting_trials as trials
+
+from trials import setting as trials
 
 RUNS, SEED = settings(runs=100)
 

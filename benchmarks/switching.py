@@ -1,13 +1,13 @@
-"""Switching against filterpy's IMM, and `check` on modes and outliers: python benchmarks/switching.py [RUNS] [SEED]"""
+"""Switching against filterpy's IMM, and `check` on modes and outliers: python -m benchmarks.switching [RUNS] [SEED]"""
 
 import time
 
-from timing import best, header, row, settings  # isort: skip
+from benchmarks.timing import best, header, row, settings  # isort: skip
 
-import mode_trials as trials
 import numpy as np
 
 import gating as g
+from trials import mode as trials
 
 RUNS, SEED = settings(runs=1000)
 STEPS, SLOW_STEPS = 50_000, 1000

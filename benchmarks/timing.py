@@ -4,10 +4,6 @@ import os
 import sys
 import time
 import tracemalloc
-from pathlib import Path
-
-# The trials are those of the tests, here and in worker processes.
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):
     os.environ[_name] = "1"

@@ -1,6 +1,6 @@
-"""The tracker against Stone Soup, at scale, and on two cores: python benchmarks/tracking.py"""
+"""The tracker against Stone Soup, at scale, and on two cores: python -m benchmarks.tracking"""
 
-from timing import best, peak_memory  # isort: skip
+from benchmarks.timing import best, peak_memory  # isort: skip
 
 import copy
 import datetime

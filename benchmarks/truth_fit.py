@@ -1,12 +1,9 @@
-"""The errors of `tune` and `diagnose` against a reference. Run as ``python benchmarks/truth_fit.py [runs]``."""
+"""The errors of `tune` and `diagnose` against a reference. Run as ``python -m benchmarks.truth_fit [runs]``."""
 
 import sys
 from collections import Counter
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
-import truth_fit_trials as trials
+from trials import truth_fit as trials
 
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if len(sys.argv) > 1 else 100

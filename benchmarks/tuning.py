@@ -1,18 +1,18 @@
-"""Accuracy of `tune` and `diagnose`, and speed against statsmodels: python benchmarks/tuning.py [RUNS] [SEED]
+"""Accuracy of `tune` and `diagnose`, and speed against statsmodels: python -m benchmarks.tuning [RUNS] [SEED]
 
 With 0 runs, only speed is measured.
 """
 
-from timing import best, header, row, settings, spread  # isort: skip
+from benchmarks.timing import best, header, row, settings, spread  # isort: skip
 
 import time
 
 import numpy as np
-import tuning_trials as trials
-from simulate import STD, base_model, wander
 from statsmodels.tsa.statespace.mlemodel import MLEModel
 
 import gating as g
+from trials import tuning as trials
+from trials.simulate import STD, base_model, wander
 
 RUNS, SEED = settings(runs=1000)
 READINGS = ("The fitted values", "Printed, with intervals, warnings and verdicts")

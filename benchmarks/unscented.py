@@ -1,9 +1,9 @@
-"""The unscented filter against filterpy's, on the lidar and radar file: GATING_DATA=... python benchmarks/unscented.py
+"""The unscented filter against filterpy's, on the lidar and radar file: GATING_DATA=... python -m benchmarks.unscented
 
 filterpy is handed each step's Q ready made, and lean functions for the model and its angles.
 """
 
-from timing import best  # isort: skip
+from benchmarks.timing import best  # isort: skip
 
 import math
 import os

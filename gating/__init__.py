@@ -6,22 +6,17 @@ Names load on first use, so that ``import gating`` costs next to nothing.
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from gating._base.pictures import Plottable as _Plottable
-
 __version__ = "0.2.0"
-
-_Plottable._draw = lambda result, ax: _import_module("gating.plots.choice").plot(result, ax)
 
 _EXPORTS = {
     "association": ("associate",),
-    "consistency": ("Monitor", "Verdict", "check"),
+    "diagnostics": ("Monitor", "Verdict", "check"),
     "controls": ("Controls",),
     "errors": ("GatingError", "GatingWarning"),
     "filtering": ("Filter", "Run", "estimate", "smooth"),
     "filterpy": ("watch",),
     "gate": ("Gate",),
     "gaussian": ("Gaussian", "nis"),
-    "improving": ("improve",),
     "innovations": ("Innovations",),
     "io.readers.logs": ("read_innovations",),
     "io.readers.measurements": ("read_measurements",),
@@ -53,11 +48,11 @@ _EXPORTS = {
     "reference": ("Reference",),
     "models.motions.switching": ("Switching",),
     "models.outliers": ("Outliers",),
-    "reporting": ("report",),
+    "presenting.results": ("report",),
     "simulation.monte_carlo": ("monte_carlo",),
     "simulation.scenario": ("load_scenario",),
     "tracking": ("Tracker",),
-    "tuning": ("diagnose", "tune"),
+    "fitting": ("diagnose", "improve", "tune"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 _MODULES = ("filterpy", "mahalanobis", "metrics", "plots", "stonesoup", "testing")
@@ -71,15 +66,15 @@ if _TYPE_CHECKING:
     from gating import stonesoup as stonesoup
     from gating import testing as testing
     from gating.association import associate as associate
-    from gating.consistency import *  # noqa: F403
     from gating.controls import Controls as Controls
+    from gating.diagnostics import *  # noqa: F403
     from gating.errors import *  # noqa: F403
     from gating.filtering import *  # noqa: F403
     from gating.filterpy import watch as watch
+    from gating.fitting import *  # noqa: F403
     from gating.gate import Gate as Gate
     from gating.gaussian import Gaussian as Gaussian
     from gating.gaussian import nis as nis
-    from gating.improving import improve as improve
     from gating.innovations import Innovations as Innovations
     from gating.io.formats.model_file import load_model as load_model
     from gating.io.readers.logs import read_innovations as read_innovations
@@ -110,12 +105,11 @@ if _TYPE_CHECKING:
     from gating.models.sensors.user import Sensor as Sensor
     from gating.models.sensors.velocity import Velocity as Velocity
     from gating.models.wander import Wander as Wander
+    from gating.presenting.results import report as report
     from gating.reference import Reference as Reference
-    from gating.reporting import report as report
     from gating.simulation.monte_carlo import monte_carlo as monte_carlo
     from gating.simulation.scenario import load_scenario as load_scenario
     from gating.tracking import Tracker as Tracker
-    from gating.tuning import *  # noqa: F403
 else:
 
     def __getattr__(name: str) -> object:

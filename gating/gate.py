@@ -15,6 +15,9 @@ from gating.errors import GatingError
 NEAR_MISS_TAIL = 1e-6
 """A rejected value with a smaller tail probability than this is a gross outlier, not a near miss."""
 
+USUAL_GATE, RECOVERY = 0.99, 3
+"""The gate that is advised against outliers, and its ``recover_after``."""
+
 OnReject = Literal["inflate", "coast"]
 
 

@@ -13,8 +13,7 @@ from gating._base.arguments import whole
 from gating.errors import GatingError
 from gating.gate import Gate
 from gating.innovations import Innovations
-from gating.innovations.clutter import from_tracker
-from gating.innovations.joining import joined
+from gating.innovations.joining import from_tracker, joined
 
 __all__ = ["to_innovations"]
 

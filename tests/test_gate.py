@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from oracles import assert_close
 from scipy.stats import chi2
 
 import gating as g
+from trials.oracles import assert_close
 
 
 @pytest.mark.parametrize(("dof", "limit"), [(1, 6.634897), (2, 9.210340), (3, 11.344867)])

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from oracles import assert_close, covariance
 from scipy.stats import multivariate_normal
 
 import gating as g
+from trials.oracles import assert_close, covariance
 
 
 @pytest.mark.parametrize("size", [1, 2, 5])

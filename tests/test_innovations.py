@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from oracles import assert_close
 
 import gating as g
+from trials.oracles import assert_close
 
 nan = np.nan
 

@@ -7,10 +7,10 @@ import manual
 import matplotlib.pyplot as plt
 import nbformat
 import pytest
-import real_log_trials
 from nbclient import NotebookClient
 
 import gating
+from trials import held_out as real_log_trials
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from oracles import assert_close
 
 import gating as g
+from trials.oracles import assert_close
 
 MODEL = g.Model(g.RandomWalk(2, 0), {"a": g.Position(std=1), "b": g.Position(std=1)})
 PAIR = ([0, 1], np.ones((2, 2)))

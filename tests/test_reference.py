@@ -5,12 +5,12 @@ import pickle
 
 import numpy as np
 import pytest
-import reference_trials as trials
 from matplotlib.figure import Figure
 from scipy import stats
 
 import gating as g
-from gating.consistency.effective import degrees_of_freedom
+from gating.diagnostics.effective import degrees_of_freedom
+from trials import reference as trials
 
 T = np.arange(2000.0)
 

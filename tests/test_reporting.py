@@ -7,11 +7,11 @@ import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from playwright.sync_api import sync_playwright
-from simulate import positions
 
 import gating as g
 from gating.plots.narrow import narrow
-from gating.reporting.contents import pages_of
+from gating.presenting.results import pages_of
+from trials.simulate import positions
 
 NAME = r'<img src=x onerror="document.title=1">$\bad{$ 漢'
 

@@ -11,13 +11,14 @@ from typer.testing import CliRunner
 import gating as g
 
 pytest.importorskip("stonesoup")
-import stonesoup_trials as trials
 from stonesoup.measures import SquaredMahalanobis
 from stonesoup.models.measurement.nonlinear import CartesianToBearingRange
 from stonesoup.types.angle import Bearing
 from stonesoup.types.hypothesis import SingleHypothesis
 from stonesoup.types.prediction import GaussianStatePrediction
 from stonesoup.updater.kalman import ExtendedKalmanUpdater, UnscentedKalmanUpdater
+
+from trials import stonesoup as trials
 
 DENSITY = 5e-4
 

@@ -3,13 +3,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import datasets
 import numpy as np
 import pytest
-from check_trials import base, regression_alarms
 
 import gating as g
 from gating.testing import assert_consistent, assert_no_worse
+from trials import datasets
+from trials.check import base, regression_alarms
 
 
 def test_the_example_project_passes_and_catches_each_bug(tmp_path):

@@ -3,13 +3,12 @@
 import math
 from types import SimpleNamespace
 
-import datasets
 import numpy as np
-import oracles
 import pytest
 from filterpy.kalman import MerweScaledSigmaPoints, UnscentedKalmanFilter
 
 import gating as g
+from trials import datasets, oracles
 
 
 def circular(angles):

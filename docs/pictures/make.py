@@ -1,4 +1,4 @@
-"""Draw the guides' pictures from their own examples: python docs/pictures/make.py [README tuning ...]
+"""Draw the guides' pictures from their own examples: python -m docs.pictures.make [README tuning ...]
 
 The README's picture needs the public data in GATING_DATA.
 """
@@ -13,15 +13,12 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 from PIL import Image
 
+import gating as g
+from gating.plots.style import BLUE, GREY, RED
+from tests import manual
+from trials import real_logs
+
 HERE = Path(__file__).resolve().parent
-sys.path[:0] = [str(HERE.parents[1]), str(HERE.parents[1] / "tests")]
-
-import manual  # noqa: E402
-
-import gating as g  # noqa: E402
-from gating.plots.style import BLUE, GREY, RED  # noqa: E402
-from trials import real_logs  # noqa: E402
-
 GUIDES = ("tuning", "verdict", "improving", "ros", "track-health", "regression", "studies")
 
 

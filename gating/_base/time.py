@@ -73,7 +73,7 @@ def elapsed(t: Any, since: Any) -> Floats:
 def duration(value: object, name: str) -> float:
     """Seconds, not negative, from a number or a timedelta."""
     if isinstance(value, datetime.timedelta):
-        value = value / datetime.timedelta(seconds=1)  # total_seconds() drops nanoseconds in pandas 2.2
+        value = value / datetime.timedelta(seconds=1)
     elif isinstance(value, np.timedelta64):
         value = value / _SECOND
     return real(value, name, least=0)

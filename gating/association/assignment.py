@@ -151,10 +151,8 @@ def _solve(track: Ints, measurement: Ints, saving: Floats) -> Ints:
     shape = height, width
     if shape[0] * shape[1] > max(_LARGE, 10 * len(saving)):
         own = np.arange(shape[0])  # each track has a miss of its own; no weight may be 0
-        cells = np.array(
-            [np.r_[i, own], np.r_[j, shape[1] + own]], np.int32
-        )  # scipy before 1.15 takes no other
-        weights = coo_array((np.r_[saving + 1, np.ones(len(own))], (cells[0], cells[1])))
+        cells = np.r_[i, own], np.r_[j, shape[1] + own]
+        weights = coo_array((np.r_[saving + 1, np.ones(len(own))], cells))
         return np.flatnonzero(min_weight_full_bipartite_matching(weights.tocsr(), maximize=True)[1][i] == j)
     savings, number = np.zeros(shape), np.full(shape, -1)
     savings[i, j], number[i, j] = saving, np.arange(len(saving))

@@ -6,7 +6,7 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-from gating.cli.options import HEADINGS, OUTPUT, REFERENCE
+from gating.jobs.options import HEADINGS, OUTPUT, REFERENCE
 
 _LOG = ("Simulate a log to try it on.", "gating simulate mistuned --out log.csv")
 _SCANS = ("Simulate targets in clutter to try it on.", "gating simulate crossing --out scans.csv")

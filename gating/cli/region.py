@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-from gating.cli.options import OUTPUT, Output, option
 from gating.errors import GatingError
+from gating.jobs.options import OUTPUT, Output, option
 
 Region = Annotated[
     str | None,

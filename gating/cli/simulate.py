@@ -9,18 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
-from gating._base.printing import number, paragraph
-from gating._base.progress import doing
-from gating.cli import options
-from gating.cli.options import option
 from gating.cli.region import Region, region_of
-from gating.cli.reports import reporter
-from gating.cli.terminal import reporting_errors, say, say_json
-from gating.cli.workers import Workers
+from gating.cli.running import run
 from gating.errors import GatingError
+from gating.jobs import options
+from gating.jobs.options import option
+from gating.jobs.workers import Workers
 
 if TYPE_CHECKING:
-    from gating.simulation.scenario import Scenario
+    from gating.presenting.summary import Summary
 
 
 def simulate(
@@ -91,27 +88,23 @@ def simulate(
 
     It makes one run, or a Monte Carlo study if you give --runs or --sweep.
     """
-    from gating.simulation.monte_carlo import monte_carlo
-    from gating.simulation.scenario import load_scenario, scenario_of, shipped
+    from gating.jobs import simulate as jobs
+    from gating.simulation.scenario import scenario_of
 
     if scenario is None and model is not None:
         scenario, model = str(model), None
     sources = [Path(scenario or ""), *([model] if model else [])]
-    write_report = reporter(output, sources, [out, truth])
-    with reporting_errors():
+
+    def job() -> Summary:
         if scenario is None:
             if output.report or out or truth or runs or sweep or duration or period or region:
                 raise GatingError(
                     "which scenario? Give a file or a name; gating simulate alone lists the names."
                 )
-            found = {name: load_scenario(path)._spec.description for name, path in shipped().items()}
-            if output.as_json:
-                return say_json({"scenarios": found})
-            width = max(map(len, found)) + 2
-            return say("\n".join(paragraph(text, name.ljust(width)) for name, text in found.items()))
+            return jobs.shipped_scenarios()
         scene = scenario_of(scenario, model, duration, period)
         if runs is None and not sweep:
-            return _once(scene, sources, seed, [out, truth], output, write_report, region_of(region, output))
+            return jobs.once(scene, seed, region_of(region, output), out, truth, sources, output.force)
         if out or truth:
             raise GatingError(
                 "--out and --out-truth hold one run. Leave out --runs, and choose the run with --seed."
@@ -121,14 +114,9 @@ def simulate(
         varied = dict(map(_sweep, sweep)) if sweep else None
         if sweep and varied and not len(varied) == len(sweep) <= 2:
             raise GatingError("a study sweeps one or two keys. Give --sweep once for each.")
-        doing(f"Studying {scene.name}")
-        with workers.client() as client:
-            count = 100 if runs is None else runs
-            study = monte_carlo(
-                scene, count, rng=seed, sweep=varied, workers=workers.workers, client=client, progress=True
-            )
-    write_report(study, scene.name)
-    return say_json(study.to_dict()) if output.as_json else say(study)
+        return jobs.study(scene, 100 if runs is None else runs, seed, varied, workers)
+
+    run(job, output, sources, [out, truth])
 
 
 def _sweep(text: str) -> tuple[str, list[Any]]:
@@ -146,51 +134,3 @@ def _sweep(text: str) -> tuple[str, list[Any]]:
         raise GatingError(
             f"--sweep should be like gate=0.9,0.99, with each value as TOML writes it; not {text!r}."
         ) from None
-
-
-def _once(
-    scene: Scenario,
-    sources: list[Path],
-    seed: int | None,
-    paths: list[Path | None],
-    output: options.Output,
-    write_report: Any,
-    region: Any,
-) -> None:
-    from gating.consistency.verdict import as_json as plain_data
-    from gating.io.output import claim
-    from gating.simulation.trial import evaluated, figures
-
-    if paths[0] and paths[1] and paths[0].resolve() == paths[1].resolve():
-        raise GatingError("--out and --out-truth are the same file.")
-    files = [claim(path, force=output.force, inputs=sources) if path else None for path in paths]
-    doing(f"Simulating {scene.name}")
-    simulation = scene.simulate(seed)
-    doing(f"Tracking and scoring {scene.name}")
-    result = scene.run(simulation)
-    scores, verdict = evaluated(scene, simulation, result), scene._verdict(simulation, result)
-    for file, frame in zip(files, (simulation.to_frame, simulation.truth_frame), strict=True):
-        if file:
-            doing(f"Writing {file.path}")
-            file.write_csv(frame())
-    metrics = figures(scene, scores, result)
-    if output.report:
-        from gating.reporting.contents import Scene
-
-        note = "; ".join(f"{name} {number(value)}" for name, value in metrics.items())
-        framed = Scene(simulation, region)
-        write_report(result, scene.name, verdict=verdict, scans=framed, notes=[f"Against the truth: {note}."])
-    expected = scene._as_expected(verdict)
-    if output.as_json:
-        return say_json(
-            {
-                "scenario": scene.name,
-                "metrics": plain_data(metrics),
-                "verdict": verdict.to_dict(),
-                "as_expected": expected,
-            }
-        )
-    say(f"{scene}\n{simulation}.\n\n{scores}\n\n{verdict}")
-    if expected is not None:
-        say(f"\nThat is {'' if expected else 'not '}the verdict that the file expects.")
-    return say("".join(f"\nWrote {path}" for path in paths if path).strip()) if any(paths) else None

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import typer
 
-from gating._base.printing import paragraph, plain
+from gating._base.printing import plain
 from gating._base.progress import aside
 from gating.errors import GatingError, GatingWarning
 
@@ -41,19 +40,6 @@ def say(text: object = "", *, err: bool = False) -> None:
             print(safe.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
     except OSError as error:
         cannot_print(error.strerror, err=err)
-
-
-def say_notes(notes: Iterable[str]) -> None:
-    """Print what was assumed or passed over."""
-    for note in notes:
-        say(paragraph(note, "Note: "))
-
-
-def say_json(result: Mapping[str, Any]) -> None:
-    """Print strict JSON."""
-    from gating.consistency.verdict import FORMAT
-
-    say(json.dumps({"format": FORMAT, **result}, indent=2, allow_nan=False))
 
 
 @contextmanager

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gating._base.arguments import Floats, frozen, instance
-from gating._base.pictures import Plottable
 from gating._base.printing import counted, number, paragraph, table
+from gating._base.results import Plottable
 from gating._base.time import Times
 from gating.controls import Controls
 from gating.errors import GatingWarning
@@ -87,7 +87,7 @@ class Run(Plottable):
         )
 
 
-def _true_order(problem: Problem) -> Any:
+def true_order(problem: Problem) -> Any:
     """Of the rows, by when they were measured."""
     index = problem.rows.index
     return index[index >= 0] if any(problem.model._delays()) else slice(None)
@@ -140,7 +140,7 @@ def run_of(problem: Problem, sized: bool = True) -> Run:
     engine, out = problem.engine(sized), problem.output(log=True, states=True)
     log_likelihood, notes = problem.run(engine, out)
     log = problem.log(engine, out)
-    order = _true_order(problem)
+    order = true_order(problem)
     log = log if isinstance(order, slice) else log._take(order)
     return Run(
         log.t,
@@ -163,7 +163,7 @@ def smooth(run: Run) -> Run:
     instance(run, "run", Run)
     problem = run._problem
     engine, out = problem.engine(), problem.output(log=True, states=True)
-    kf, history, order = engine.driver.kf, engine.beliefs(len(problem.rows.dt) + 1), _true_order(problem)
+    kf, history, order = engine.driver.kf, engine.beliefs(len(problem.rows.dt) + 1), true_order(problem)
     kf.compile(False, ("smooth",))
 
     def there_and_back() -> None:

@@ -208,5 +208,6 @@ class Engine:
             )
             notes = (*sensor._notes(motion), *self.notes())
             facts: dict[str, Any] = {"margin": self.model.margin, "zero_R": zero_R, "zero_Q": zero_Q}
+            facts["approximate"] = motion._mode_count > 1
             sources.append(Source(name, components, self.gate, notes=notes, **facts))
         return tuple(sources)

@@ -13,8 +13,8 @@ from gating._kernels.function import evaluate
 if TYPE_CHECKING:
     from gating.filtering.driver import Output
     from gating.filtering.engine import Engine
-    from gating.filtering.problem import Problem
 
+Problem = Any  # of gating.filtering.problem, which hands itself over
 _BARELY = 1e-10
 """An eigenvalue of the Gramian, scaled to a unit diagonal, below which a direction counts as unobserved."""
 _PART = 1e-4  # the squared share that a state must have in such directions to be named
@@ -69,9 +69,7 @@ def _walk(problem: Problem, engine: Engine, mode: int, x: Floats, free: Bools) -
 
 
 def _unobserved(problem: Problem, end: tuple[Floats, Floats] | None) -> list[str]:
-    from gating.filtering.problem import engine_for
-
-    model, engine = problem.model, engine_for(problem.model, problem.gate, [problem.timeline], sized=False)
+    model, engine = problem.model, problem.engine(sized=False)
     engine.arguments.objects, size = problem.timeline.objects, model.motion._size
     free, x = np.arange(engine.n) < size, np.zeros(engine.n)  # a sensor's wander is meant to be hidden
     modes = range(model.motion._mode_count)

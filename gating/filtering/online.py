@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from gating._base import covariance, time
 from gating._base.arguments import Floats, frozen, vector, whole
-from gating._base.pictures import Plottable
 from gating._base.printing import counted, number
+from gating._base.results import Plottable
 from gating.errors import GatingError, GatingWarning
 from gating.filtering import driver
 from gating.filtering.clock import Clock

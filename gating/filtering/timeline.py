@@ -85,7 +85,8 @@ def _streams(model: Model, z: Any, t: Any) -> dict[int, Stream]:
     if isinstance(z, Measurements):
         if t is not None:
             raise GatingError("Measurements carry their own times, so leave t out.")
-        return {model._index(name): stream for name, stream in z._streams.items() if len(stream.t)}
+        wanted = {name: own for name, own in z._streams.items() if len(own.t) and name not in model._dropped}
+        return {model._index(name): stream for name, stream in wanted.items()}
     if len(model.sensors) > 1:
         raise GatingError(
             f"The model has several sensors ({', '.join(model.sensors)}), "

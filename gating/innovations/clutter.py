@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +12,9 @@ from gating._base import chi2, time
 from gating._base.arguments import real
 from gating.errors import GatingError
 from gating.gate import NEAR_MISS_TAIL, Gate
-from gating.innovations.joining import described, joined
-from gating.innovations.log import Innovations, Suspect
+from gating.innovations.source import Suspect
+
+Innovations = Any  # whose constructor calls `chosen`
 
 CLUTTER = Suspect(
     "A tracker chose these rows, and false detections among them look the same.",
@@ -56,7 +56,8 @@ def _with_misses(log: Innovations) -> Innovations:
     return replace(longer, **columns)
 
 
-def _chosen(log: Innovations, density: float | None) -> Innovations:
+def chosen(log: Innovations, density: float | None) -> Innovations:
+    """One sensor's log, to be judged as a tracker's."""
     source, top = log._sources[0], float(log.nis[log.accepted].max(initial=0))
     facts: dict[str, Any] = {"associated": True, "suspect": None}
     if source.gate is None and not log.rejected.any() and 0 < top < chi2.isf(NEAR_MISS_TAIL, log.dof.max()):
@@ -67,14 +68,4 @@ def _chosen(log: Innovations, density: float | None) -> Innovations:
         facts["suspect"] = CLUTTER
     else:
         facts["crowding"] = _crowding(log, real(density, "clutter_density", least=0))
-    return described(_with_misses(log), **facts)
-
-
-def from_tracker(log: Innovations, density: float | Mapping[str, float] | None) -> Innovations:
-    """The log, to be judged as a tracker's among so many false detections a scan in each unit of volume."""
-    given = density if isinstance(density, Mapping) else dict.fromkeys(log.sensors, density)
-    if set(given) != set(log.sensors):
-        raise GatingError(
-            f"clutter_density must be one number, or one for each of {', '.join(map(repr, log.sensors))}."
-        )
-    return joined({name: _chosen(log[name], given[name]) for name in log.sensors})
+    return replace(_with_misses(log), _sources=(replace(source, **facts),))

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from gating._base.arguments import Bools, Floats
+from gating._base.notes import About, Note
 
-if TYPE_CHECKING:
-    from gating.innovations.log import Innovations
-
+NOT_IN_USE = Note("It was not in use.", About.DISUSE)
 Kind = Literal["armed", "disarmed", "takeoff", "landing", "reset", "warning", "change"]
 
 
@@ -73,8 +72,6 @@ class Flight:
     autopilot: str
     marks: tuple[Mark, ...] = ()
     """In time order."""
-    as_logged: Innovations | None = None
-    """With the rows of sources that were not in use scored too."""
 
     def armed(self, start: float, end: float) -> bool:
         """Whether the vehicle was armed at some time between these. A log that never arms counts as armed."""

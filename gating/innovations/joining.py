@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from gating._base.arguments import Ints
+from gating.errors import GatingError
+from gating.innovations.clutter import chosen
 from gating.innovations.log import Innovations
 
 
@@ -41,3 +43,13 @@ def joined(logs: Mapping[str, Innovations], places: Mapping[str, Ints] | None = 
     sources = tuple(replace(log._sources[0], name=name) for name, log in logs.items())
     whole = Innovations(**columns, _sources=sources)
     return whole if len(parts) == 1 else whole._take(np.argsort(keys, kind="stable"))
+
+
+def from_tracker(log: Innovations, density: float | Mapping[str, float] | None) -> Innovations:
+    """The log, to be judged as a tracker's among so many false detections a scan in each unit of volume."""
+    given = density if isinstance(density, Mapping) else dict.fromkeys(log.sensors, density)
+    if set(given) != set(log.sensors):
+        raise GatingError(
+            f"clutter_density must be one number, or one for each of {', '.join(map(repr, log.sensors))}."
+        )
+    return joined({name: chosen(log[name], given[name]) for name in log.sensors})

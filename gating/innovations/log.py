@@ -1,24 +1,24 @@
-"""The log itself, and what it knows of each sensor."""
+"""The log itself."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gating._base import covariance, time
 from gating._base.arguments import ABSURD, Bools, Floats, Ints, floats, frozen, rows
-from gating._base.pictures import Plottable
 from gating._base.printing import counted, table
+from gating._base.results import Plottable
 from gating._base.time import Times
 from gating.errors import GatingError
 from gating.gate import Gate, as_gate
-from gating.innovations.flight import Aid, Flight
-from gating.innovations.symptoms import Symptom, strongest
+from gating.innovations.clutter import chosen
+from gating.innovations.source import Source
 from gating.innovations.wording import nis_text
 
 if TYPE_CHECKING:
@@ -29,56 +29,6 @@ _SHORTEST = 10
 LONGER = 2
 """A silence is over this many times the longest gap that did end. Of n gaps with one exponential law, the
 next is so with a chance of 2 / ((n + 1)(n + 2))."""
-
-
-@dataclass(frozen=True)
-class Suspect:
-    """Something known of the filter that looks like a wrong Q or R, and is to be ruled out before them."""
-
-    fact: str
-    fix: str
-    cautious: bool = False
-    """It can only look like too large a Q."""
-
-
-@dataclass(frozen=True)
-class Source:
-    """What a log knows about one of its sensors. This decides which tests are valid."""
-
-    name: str
-    components: tuple[str, ...]
-    gate: Gate | None = None
-    covariance: Literal["full", "diagonal", "absent"] = "full"
-    margin: float = 1.0
-    """S is meant to be this many times the scatter of the residuals."""
-    dropped: bool = False
-    """Rejected rows were left out without trace."""
-    thinned: bool = False
-    """Neighbouring rows are not neighbouring updates."""
-    associated: bool = False
-    """A tracker chose the rows, so a missing one may be a rejection."""
-    crowding: float = 0.0
-    """How many detections besides its own a track's 0.99 gate holds, on average."""
-    seconds: bool = False
-    """Its times are known to be seconds."""
-    notes: tuple[str, ...] = ()
-    """What a verdict should pass on."""
-    zero_R: tuple[str, ...] = ()
-    """The components that the model is known to give no noise."""
-    zero_Q: bool = False
-    """The model is known to have no process noise."""
-    suspect: Suspect | None = None
-    unobserved: Callable[[], tuple[str, ...]] | None = field(default=None, compare=False, repr=False)
-    """Gives the notes on states that the run's sensors do not observe."""
-    symptoms: tuple[Symptom, ...] = ()
-    """What a tracker's tracks show. Those of no one sensor ride with the first."""
-    unjudged: str = ""
-    """Why none of its rows is scored, if that is on purpose."""
-    step: float = 0.0
-    """√(NIS / dof) was cut down to a multiple of this. The log holds the middle of each step."""
-    aid: Aid | None = field(default=None, repr=False)
-    flight: Flight | None = field(default=None, repr=False)
-    """Both, in an autopilot's log."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -126,6 +76,10 @@ class Innovations(Plottable):
 
     def _take(self, index: Any) -> Innovations:
         return replace(self, **{name: column[index] for name, column in self._columns().items()})
+
+    @property
+    def _margin(self) -> float:
+        return self._sources[0].margin
 
     def _with_margin(self, margin: float) -> Innovations:
         return replace(self, _sources=tuple(replace(own, margin=margin) for own in self._sources))
@@ -176,8 +130,6 @@ class Innovations(Plottable):
         clutter_density : float, optional
             For a tracker's log, the false detections a scan in each unit of the measurement's volume.
         """
-        from gating.innovations.clutter import from_tracker
-
         residual = rows(residuals, "residuals", missing=True).clip(-ABSURD, ABSURD)
         count, m = residual.shape
         cov = np.array(covariance.expand_rows(S, "S", count, m))
@@ -194,7 +146,7 @@ class Innovations(Plottable):
             if np.shape(track) != (count,):
                 raise GatingError(f"track must be {count:,} labels, but has shape {np.shape(track)}.")
             log = replace(log, track=np.unique(np.asarray(track), return_inverse=True)[1])
-        return log if track is None and clutter_density is None else from_tracker(log, clutter_density)
+        return log if track is None and clutter_density is None else chosen(log, clutter_density)
 
     @classmethod
     def from_nis(
@@ -315,7 +267,9 @@ def pooled(logs: Sequence[Innovations]) -> Innovations:
         replace(
             source,
             crowding=float(np.mean([log._sources[i].crowding for log in logs])),
-            symptoms=strongest([log._sources[i].symptoms for log in logs]),
+            signs=tuple(own for log in logs for own in log._sources[i].signs),
+            doubts=tuple(own for log in logs for own in log._sources[i].doubts),
+            runs=sum(log._sources[i].runs for log in logs),
             aid=None,
             flight=None,
         )

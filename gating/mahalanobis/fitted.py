@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 
 from gating._base import chi2
 from gating._base.arguments import Floats, Ints, assign, fraction, frozen
-from gating._base.pictures import Plottable
 from gating._base.printing import counted, listed, number, paragraph, table
+from gating._base.results import Plottable
 from gating.errors import GatingError, GatingWarning
 from gating.gaussian import Gaussian, _mapped
 from gating.mahalanobis.spectrum import Spectrum

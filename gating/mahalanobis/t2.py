@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from scipy.special import fdtrc
 
 from gating._base.arguments import Floats, assign, fraction, frozen, whole
-from gating._base.pictures import Plottable
 from gating._base.printing import Printable, counted, number, paragraph, table
+from gating._base.results import Plottable
 from gating.errors import GatingError
 from gating.mahalanobis import limits
 from gating.mahalanobis.estimators import fit, known

@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 
 from gating._base.arguments import Floats
+from gating._base.notes import About, Note
 from gating._base.slopes import mismatch, next_comparison
 from gating._kernels.algebra import copy
 from gating._kernels.calls import call_python
@@ -57,7 +58,9 @@ def compared(
             names = inputs.states or tuple(map(str, range(len(x))))
             component = f"the next {names[found.component]}" if moves else None
             sentence = found.sentence(f"The jacobian of {name}", component, names[found.state])
-            inputs.notes[name] = f"{sentence} Correct it, or leave jacobian out to have differences used."
+            inputs.notes[name] = Note(
+                f"{sentence} Correct it, or leave jacobian out to have differences used.", About.JACOBIAN
+            )
             if inputs.warns:
                 _warn(inputs.notes[name])
 

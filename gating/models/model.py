@@ -50,6 +50,7 @@ class Model:
     sensors: Mapping[str, Any]
     method: str
     margin: float
+    _dropped = frozenset[str]()
 
     def __init__(
         self,
@@ -115,6 +116,45 @@ class Model:
         assign(twin, **vars(self) | {"motion": motion, "sensors": MappingProxyType(dict(sensors))})
         return twin
 
+    def _with_sensor(self, name: str, **settings: Any) -> Model:
+        name = list(self.sensors)[self._index(name)]
+        return self._with(self.motion, {**self.sensors, name: self.sensors[name]._with(**settings)})
+
+    def _without(self, name: str) -> Model:
+        """With no such sensor. Rows of it are then passed over."""
+        twin = self._with(self.motion, {key: own for key, own in self.sensors.items() if key != name})
+        assign(twin, _dropped=self._dropped | {name})
+        return twin
+
+    def _times(self, factors: Mapping[str, float], margin: float | None = None) -> Model:
+        """With noises multiplied by the factors, which are named as a fit's parameters are and hold any new margin."""
+        model = self._with_margin(margin or self.margin)
+        motion, sensors, c, used = model.motion, dict(model.sensors), model.margin / self.margin, set[str]()
+
+        def factor(*names: str) -> float | None:
+            used.update(names)
+            return max((factors[own] / c for own in names if own in factors), default=None)
+
+        for Q in motion._parameters():
+            if own := factor("Q", Q.name):
+                motion = motion._with(**Q.attributes(motion, np.log([own])))
+        for name, sensor in sensors.items():
+            labels = [f"R[{own}]" for own in (name, DEFAULT_SENSOR)[: 1 + (len(sensors) == 1)]]
+            parts = (
+                factor(*labels, *(f"{label}[{key}]" for label in labels for key in (component, k))) or 1.0
+                for k, component in enumerate(sensor._component_names(motion))
+            )
+            if ((each := np.array(list(parts))) != 1).any():
+                cov = frozen(sensor.cov * np.sqrt(np.outer(each, each)))
+                sensors[name] = sensor._with(
+                    std=None, cov=cov, row_scale=sensor.row_scale * float(each.max())
+                )
+        if unknown := factors.keys() - used:
+            raise GatingError(
+                f"This model has no {min(unknown)}. Its sensors are {', '.join(map(repr, sensors))}."
+            )
+        return model._with(motion, sensors)
+
     def _with_margin(self, margin: float) -> Model:
         """The same scatter under another margin. Every noise grows alike, so the gains stay as they are."""
         if (c := margin / self.margin) == 1:
@@ -135,7 +175,11 @@ class Model:
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Model, method=self.method, margin=self.margin), (self.motion, dict(self.sensors))
+        return (
+            partial(Model, method=self.method, margin=self.margin),
+            (self.motion, dict(self.sensors)),
+            {"_dropped": self._dropped},
+        )
 
     def __repr__(self) -> str:
         method = "" if self.method == "extended" else f", method={self.method!r}"

@@ -130,6 +130,13 @@ class Setting:
     power: float = 0.0
     """A margin of c multiplies it by c to this power."""
 
+    shifts_time: bool = False
+    """It moves the times at which rows are taken."""
+    lost: float | None = None
+    """The standard error of its θ at which the data leave it open. By default, an interval half its range wide."""
+    horizon: float | None = None
+    """For a time constant: the length of the log, beyond which all values are alike."""
+
     @property
     def powers(self) -> list[float]:
         return [self.power]

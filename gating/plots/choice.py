@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gating.consistency.checking import log_of
-from gating.consistency.verdict import Finding, Verdict
+from gating.diagnostics.checking import log_of
+from gating.diagnostics.finding import Finding, Rank
+from gating.diagnostics.verdict import Verdict
 from gating.filtering import Run
-from gating.improving.result import Improvement
+from gating.fitting.fit import Fit
+from gating.fitting.improving.result import Improvement
 from gating.mahalanobis.fitted import CovarianceFit
 from gating.mahalanobis.t2 import Chart, T2Chart
 from gating.plots import (
@@ -29,7 +31,6 @@ from gating.reference import Reference
 from gating.simulation.scenario import Simulation
 from gating.simulation.study import Study
 from gating.tracking.results import Tracking
-from gating.tuning.fit import Fit
 
 _PANELS = 6  # the most sensors in one figure
 
@@ -44,13 +45,11 @@ def finding(verdict: Verdict, found: Finding, ax: Any) -> Any:
         return references.state_error(
             verdict.accuracy, ax=ax
         )  # the residuals need not show what the truth did
-    if verdict._fit is not None and found.cause[:2] in ("q_", "r_") and not found._zero:
+    if verdict._fit is not None and found.cause[:2] in ("q_", "r_") and found._rank is not Rank.ZERO:
         return likelihoods.likelihood(verdict._fit, found.sensor, ax=ax)
     if found.cause in ("correlated", "wander"):
         return logs.autocorrelation(log, sensor, ax=ax)
-    if (against := "rate" if found.cause == "delay" else found._against) and log_of(
-        log
-    )._measured is not None:
+    if (against := found._against) and log_of(log)._measured is not None:
         return logs.residuals(log, sensor, found.component, against=against, ax=ax)
     if found.component is not None:
         return logs.residuals(log, sensor, found.component, ax=ax)

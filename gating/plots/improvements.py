@@ -6,20 +6,12 @@ from textwrap import fill
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtr
 
 from gating._base.printing import percent
-from gating.consistency.verdict import Verdict
-from gating.improving.result import REGIONS, Improvement
+from gating.fitting.improving.result import REGIONS, Improvement, inside
 from gating.plots.style import BLUE, GREY, ORANGE, SKY, axes, finish, text
 
 _MOST = 8  # candidates in the picture
-
-
-def _inside(verdict: Verdict) -> list[float]:
-    log = verdict._log._at_scatter()
-    regions = chdtr(log.dof[log.dof > 0], log.nis[log.dof > 0])
-    return [float(np.mean(regions <= own)) if len(regions) else np.nan for own in REGIONS]
 
 
 def coverage(found: Improvement, *, ax: Any = None) -> Any:
@@ -30,9 +22,9 @@ def coverage(found: Improvement, *, ax: Any = None) -> Any:
         bars.append(("improved", BLUE, chosen.coverage))
     if found.after.accuracy is None:  # a log's regions are of the measurements, and not of the truth
         if not found._guessed:
-            bars.insert(0, ("as given", GREY, _inside(found.before)))
+            bars.insert(0, ("as given", GREY, inside(found.before)))
         if found.held_out is not None:
-            bars.append(("on held-out rows", SKY, _inside(found.held_out)))
+            bars.append(("on held-out rows", SKY, inside(found.held_out)))
     ax, places, width = axes(ax), np.arange(len(REGIONS)), 0.8 / len(bars)
     for rank, (label, colour, shares) in enumerate(bars):
         x = places - 0.4 + (rank + 0.5) * width

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ from scipy.interpolate import RectBivariateSpline
 
 from gating._base.arguments import Floats, instance
 from gating.errors import GatingError
+from gating.fitting.fit import Fit
 from gating.models.parameters import Covariance
 from gating.plots.style import BLUE, GREEN, RED, axes, finish, plain_log, text
-from gating.tuning.fit import Fit
 
 
 def _interval(fit: Fit, name: str) -> Floats:
@@ -139,3 +140,8 @@ def likelihood(fit: Fit, sensor: str | None = None, *, ax: Any = None) -> Any:
         fit.model.margin > space.start.margin
     )
     return finish(ax, title, labels[0], labels[1])
+
+
+def again(make: Callable[[], Fit], *, ax: Any = None) -> Any:
+    """Of a fit that has to be made anew."""
+    return likelihood(make(), ax=ax)

@@ -10,12 +10,12 @@ from scipy.special import ndtri
 
 from gating._base import chi2
 from gating._base.arguments import Bools, Floats, Ints, floats, whole
-from gating.consistency.checking import log_of
-from gating.consistency.distribution import SumOfNis
-from gating.consistency.limits import Step
-from gating.consistency.rejections import lockouts
-from gating.consistency.sample import Sample, sample_of
-from gating.consistency.whiteness import correlations
+from gating.diagnostics.checking import log_of
+from gating.diagnostics.distribution import SumOfNis
+from gating.diagnostics.limits import Step
+from gating.diagnostics.rejections import locked_rows
+from gating.diagnostics.sample import Sample, sample_of
+from gating.diagnostics.whiteness import correlations
 from gating.errors import GatingError
 from gating.plots import trends
 from gating.plots.style import (
@@ -73,7 +73,7 @@ def _levels(sample: Sample, dof: int, limit: float, per_axis: bool) -> tuple[Flo
         return levels, sample.kept, limit
     levels[rejected] = Step(1, limit).stand_in + dof - 1 if per_axis else Step(dof, limit).stand_in
     shaken = np.r_[False, rejected[:-1]] & (sample.gate.on_reject == "coast")
-    return levels, ~np.isnan(levels) & (~shaken | lockouts(sample, 0.05)[0]), np.inf
+    return levels, ~np.isnan(levels) & (~shaken | locked_rows(sample, 0.05)), np.inf
 
 
 def nis(log: Any, sensor: str | None = None, *, window: int | None = None, ax: Any = None) -> Any:

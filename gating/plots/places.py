@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gating._base.arguments import Floats
-from gating.filtering import Run
+from gating.filtering.batch import Run, true_order
 from gating.models import Model
 from gating.models.sensors.placed import Placed
 from gating.simulation.simulation import Simulation
@@ -60,3 +60,17 @@ def stations_of(result: Any, model: Model) -> dict[str, Floats]:
         if at is not None:
             found[name] = at[::-1][np.sort(np.unique(at[::-1], axis=0, return_index=True)[1])][::-1]
     return found
+
+
+def measured_places(run: Run) -> Floats:
+    """Where each row's measurement lies. NaN where its sensor gives no place."""
+    line = run._problem.timeline
+    places = np.full((len(line.sensor), 2), np.nan)
+    for index, sensor in enumerate(run.model.sensors.values()):
+        rows = line.sensor == index
+        if (
+            len(found := in_plane(run.model, index, line.z[rows], row_places(run, index, sensor)))
+            == rows.sum()
+        ):
+            places[rows] = found
+    return np.asarray(places[true_order(run._problem)])

@@ -9,8 +9,8 @@ import numpy as np
 from gating._base import chi2
 from gating._base.arguments import one_of
 from gating._base.printing import number, percent
-from gating.consistency.nees import Compared, compared
-from gating.consistency.verdict import Accuracy
+from gating.diagnostics.nees import Compared, compared
+from gating.diagnostics.verdict import Accuracy
 from gating.errors import GatingError
 from gating.plots.style import BLUE, GREY, SIZE, axes, finish, text, thinned, time_label
 

@@ -290,3 +290,8 @@ def animate(
         return ()
 
     return FuncAnimation(ax.figure, show, range(0, len(records), len(records) // _FRAMES + 1), interval=100)
+
+
+def framed(result: Any, scans: Any, region: Any, unit: str | None, *, ax: Any) -> Any:
+    """`tracks`, as a report asks for it."""
+    return tracks(result, scans, region=region, unit=unit, ax=ax)

@@ -14,7 +14,7 @@ from scipy.special import ndtri
 from gating._base.arguments import Floats
 from gating._base.printing import listed
 from gating._base.time import elapsed
-from gating.consistency.sample import Sample
+from gating.diagnostics.sample import Sample
 from gating.errors import GatingError
 from gating.filtering import Run
 from gating.plots.style import CYCLE, GREY, text

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gating._base.printing import counted
-from gating.consistency.verdict import NeesSummary
+from gating.diagnostics.verdict import NeesSummary
 from gating.plots.style import BLUE, GREY, finish, plain_log, thinned
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from gating._base.arguments import generator
 from gating._base.printing import Printable, counted, listed, paragraph
-from gating.consistency import Verdict, check
+from gating.diagnostics import Verdict, check
 from gating.errors import GatingError
 from gating.filtering import Run, estimate
 from gating.gate import Gate
@@ -29,7 +29,6 @@ from gating.simulation.simulation import Simulation as Simulation
 from gating.simulation.world import inputs_of, scan_count, unfold
 from gating.tracking import Tracker
 from gating.tracking.detections import unpacked
-from gating.tracking.health_offset import Terms
 from gating.tracking.results import Tracking
 from gating.tracking.sensing import sensing_of
 
@@ -96,12 +95,12 @@ class Scenario(Printable):
 
     def _verdict(self, simulation: Simulation, result: Any) -> Verdict:
         """In the file's units."""
-        return Terms(radians_per_unit(self._written, self.model)).verdict(self._judged(simulation, result))
+        return self._judged(simulation, result)._as_written(radians_per_unit(self._written, self.model))
 
     def _judged(self, simulation: Simulation, result: Any) -> Verdict:
         if self._spec.expected is None or self._spec.expected.by == "check":
             return check(result)
-        from gating.tuning import diagnose
+        from gating.fitting import diagnose
 
         if self._spec.tracker is None:
             return diagnose(self.model, simulation.measurements(), **self._filter_arguments(simulation))

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gating._base.arguments import Floats
-from gating._base.pictures import Plottable
 from gating._base.printing import counted
+from gating._base.results import Plottable
 from gating.controls import CONTROLS, Controls
 from gating.errors import GatingError
 from gating.measurements import Measurements

@@ -13,10 +13,10 @@ from scipy.special import stdtrit
 
 from gating._base import chi2
 from gating._base.arguments import Floats
-from gating._base.pictures import Plottable
+from gating._base.data import FORMAT, as_json
 from gating._base.printing import counted, number, paragraph, percent, span, table
-from gating.consistency.distribution import SumOfNis
-from gating.consistency.verdict import FORMAT, as_json
+from gating._base.results import Plottable
+from gating.diagnostics.distribution import SumOfNis
 from gating.simulation.trial import Trial
 
 if TYPE_CHECKING:

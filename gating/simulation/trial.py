@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from gating._base.arguments import Floats, collected
-from gating.consistency import Verdict, check
-from gating.consistency.sample import sample_of
+from gating.diagnostics import Verdict, check
+from gating.diagnostics.sample import sample_of
 from gating.errors import GatingWarning
 from gating.filtering import Run
 from gating.innovations import Innovations

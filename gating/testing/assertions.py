@@ -9,8 +9,8 @@ from typing import Any
 
 from gating._base.arguments import real
 from gating._base.printing import counted, number, paragraph
-from gating.consistency import Verdict, check
-from gating.consistency.verdict import CAUTIOUS
+from gating.diagnostics import Verdict, check
+from gating.diagnostics.finding import CAUTIOUS
 from gating.errors import GatingError
 
 _FLAG = "pytest --update-baselines (or, outside the fixture, update=True)"
@@ -54,7 +54,7 @@ def assert_consistent(
             f"must_detect ({must_detect:g}) must be larger than tolerance ({tolerance:g}), or None."
         )
     faults = [f for f in verdict.findings if not (allow_underconfidence and f.cause in CAUTIOUS)]
-    if faults or verdict.status == "inconclusive" or verdict._silent:
+    if faults or verdict.status == "inconclusive" or verdict._doubt:
         raise AssertionError(str(verdict))
     unjudged = {source.name for source in verdict._log._sources if source.unjudged}
     for name, sensor in verdict.sensors.items():

@@ -9,14 +9,17 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from gating._base.arguments import fraction, real
-from gating.consistency.accuracy_change import accuracy_profile, accuracy_regressions
-from gating.consistency.checking import log_of
-from gating.consistency.comparison import BATCHES, profiles, regressions
-from gating.consistency.nees import compared
-from gating.consistency.silence import divergence
+from gating.diagnostics.accuracy_change import accuracy_profile, accuracy_regressions
+from gating.diagnostics.checking import log_of
+from gating.diagnostics.comparison import BATCHES, profiles, regressions
+from gating.diagnostics.nees import compared
+from gating.diagnostics.silence import divergence
 from gating.errors import GatingError
 from gating.io.formats.documents import Document, Section, read_document
 from gating.io.output import claim
+
+_IN_USE = 0.99
+"""A flight's source with this share of its rows scored was in use throughout."""
 
 
 class _MeanSquare(Section):
@@ -52,7 +55,7 @@ def store(log: Any, path: Path, truth: Any = None) -> None:
     """Write a baseline. It replaces no file but another baseline."""
     subject, log = log, log_of(log)
     if silence := divergence(log):
-        raise GatingError(f"No baseline was stored. {silence}")
+        raise GatingError(f"No baseline was stored. {silence.note}")
     found = profiles(log)
     if not any("level" in profile for profile in found.values()):
         raise GatingError(f"A baseline needs at least {BATCHES} scored rows of one sensor.")
@@ -84,8 +87,9 @@ def compare(
         raise GatingError(f"{path}: there is no baseline yet. Make it with {how_to_update}, and commit it.")
     old, scored = read_document(path, _Baseline, "JSON"), log_of(log)
     new, flight = profiles(scored), scored._sources[0].flight
-    if flight is not None and flight.as_logged is not None and not old.in_use:
-        new = {name: own for name, own in profiles(flight.as_logged).items() if name in new}
+    if flight is not None and not old.in_use:  # it also scored sources while they were not in use
+        whole = {name for name in scored.sensors if (scored[name].dof > 0).mean() > _IN_USE}
+        old = old.model_copy(update={"sensors": {k: own for k, own in old.sensors.items() if k in whole}})
     if old.truth is None and truth is None:
         return regressions(old.sensors, new, alpha, tolerance)
     if old.truth is None:

@@ -19,7 +19,7 @@ from gating.tracking.bank import Bank, Pairs
 from gating.tracking.detections import Detections
 from gating.tracking.life import Life, Tracks
 from gating.tracking.matching import Matches, NearestNeighbour, wide_gate
-from gating.tracking.results import LogRows, Record, Scan
+from gating.tracking.records import LogRows, Record, Scan
 
 
 class State(NamedTuple):

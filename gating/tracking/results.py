@@ -9,97 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gating._base.arguments import Bools, Floats, Ints, frozen
-from gating._base.pictures import Plottable
-from gating._base.printing import Printable, counted, table
-from gating._base.time import stamp
+from gating._base.arguments import Ints, frozen
+from gating._base.printing import counted
+from gating._base.results import Plottable
 from gating.innovations import Innovations, Source
 from gating.models.model import Model
-from gating.tracking.detections import Detections
-from gating.tracking.health import symptoms
-from gating.tracking.health_gates import neighbours_reports
-from gating.tracking.health_rows import History
+from gating.tracking.health.breaks import broken
+from gating.tracking.health.doubts import unshared, untested
+from gating.tracking.health.gates import just_outside, neighbours_reports
+from gating.tracking.health.history import History
+from gating.tracking.health.registration import misregistered
 from gating.tracking.life import Life
+from gating.tracking.records import Record
 from gating.tracking.sensing import Sensing
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Scan(Printable):
-    """The confirmed tracks after one scan.
-
-    Attributes
-    ----------
-    t : float or datetime64
-    track : ndarray
-        Their IDs.
-    detection : ndarray
-        The index in the scan of each one's detection, or −1 where it coasted.
-    nis : ndarray
-        That detection's NIS, or NaN.
-    x, P : ndarray
-        Their means, (K, n), and covariances, (K, n, n).
-    score : ndarray or None
-        Their log-likelihood ratios, if the tracker knows Pd and the clutter density.
-    """
-
-    t: Any
-    track: Ints
-    detection: Ints
-    nis: Floats
-    x: Floats
-    P: Floats
-    score: Floats | None
-
-    def __str__(self) -> str:
-        title = f"Scan at {stamp(self.t)}: {counted(len(self.track), 'confirmed track')}"
-        states = (", ".join(f"{value:.5g}" for value in x) for x in self.x[:20])
-        rows = zip(self.track, self.detection, states, strict=False)
-        return f"{title}\n{table(('track', 'detection', 'state'), rows)}" if len(self.track) else title
-
-
-@dataclass(frozen=True, eq=False)
-class LogRows:
-    """One scan's part of the innovation log. A row with no detection near it is NaN."""
-
-    track: Ints
-    nis: Floats
-    accepted: Bools
-    residual: Floats
-    S: Floats
-    expected: Floats
-    declined: Ints
-    """The serials of the tracks that missed with a free detection in the gate."""
-    other_detections: float
-
-
-@dataclass(frozen=True, eq=False)
-class Record:
-    """What the history keeps of a scan."""
-
-    t: Any
-    number: int
-    scan: Detections
-    track: Ints
-    serial: Ints
-    detection: Ints
-    nis: Floats
-    x: Floats
-    P: Floats | None
-    score: Floats | None
-    owners: Ints
-    """The serial of each detection's track, confirmed or not."""
-    log: LogRows
-
-    @property
-    def sensor(self) -> int:
-        return self.scan.sensor
-
-
-def _joined(parts: Sequence[Any], name: str, empty: Any) -> Any:
-    return np.concatenate([empty, *(getattr(part, name) for part in parts)])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,14 +57,12 @@ class Tracking(Plottable):
         history = History(self._records, self._model, self._sources, self._sensing, self._life)
         if self._life.by_report:
             log = log._take(~neighbours_reports(history))
-        found = symptoms(history, log)
-        sources = (
-            replace(
-                source, symptoms=tuple(own for own in found if (own.sensor or log.sensors[0]) == source.name)
-            )
-            for source in self._sources
-        )
-        return replace(log, _sources=tuple(sources))
+        signs, doubts = tuple[Any, ...](), tuple(untested(history))
+        if history.records and not doubts:
+            signs = (*misregistered(history), *broken(history), *just_outside(history, log))
+            doubts = tuple(unshared(history))
+        first, *rest = self._sources
+        return replace(log, _sources=(replace(first, signs=signs, doubts=doubts), *rest))
 
     def _log(self) -> Innovations:
         logs, m = [r.log for r in self._records], max(len(source.components) for source in self._sources)
@@ -198,3 +121,7 @@ class Tracking(Plottable):
             f"holding {(owners >= 0).sum():,} of {counted(len(owners), 'detection')}"
             + (f"; {counted(self.late, 'scan')} came too late" if self.late else "")
         )
+
+
+def _joined(parts: Sequence[Any], name: str, empty: Any) -> Any:
+    return np.concatenate([empty, *(getattr(part, name) for part in parts)])

@@ -27,8 +27,9 @@ from gating.tracking.detections import Detections, in_true_order, unpacked
 from gating.tracking.jpda import JointProbabilistic
 from gating.tracking.life import Life, Tracks
 from gating.tracking.matching import NearestNeighbour
+from gating.tracking.records import Record, Scan
 from gating.tracking.reports import MostIntense
-from gating.tracking.results import Record, Scan, Tracking
+from gating.tracking.results import Tracking
 from gating.tracking.sensing import sensing_of
 
 _ASSOCIATIONS = {"gnn": NearestNeighbour, "jpda": JointProbabilistic}

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from jpda_trials import cluster, enumerated
 
 from gating.association.marginals import marginals, propagate
+from trials.jpda import cluster, enumerated
 
 
 def weights(psi):

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from simulate import positions, spoil
+
+from trials.simulate import positions, spoil
 
 
 def test_our_own_output_reads_back_whole(cli):

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from simulate import positions
+
+from trials.simulate import positions
 
 TUNE = "tune log.csv --model m.toml --fit-r radar=diagonal --free offset[radar] --no-robust --out n.toml"
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from flights import px4_flight
+
+from trials.flights import px4_flight
 
 FLIGHTS = {
     "cautious.ulg": {"baro": 0.5},

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-import ulogs
+
+from trials import ulogs
 
 
 @pytest.mark.parametrize(

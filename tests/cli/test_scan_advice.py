@@ -4,9 +4,10 @@ import re
 import tomllib
 from pathlib import Path
 
-import health_trials as trials
 import numpy as np
 import pytest
+
+from trials import health as trials
 
 RADAR = """
 [sensors.{name}]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gating.cli.identities import Score, score
+from gating.jobs.identities import Score, score
 
 FLAGS = "--q 0.01 --std 1 --birth-speed 10"
 

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-import datasets
 import numpy as np
 import pandas as pd
 import pytest
-from simulate import positions
+
+from trials import datasets
+from trials.simulate import positions
 
 
 def test_filter_runs_the_model_that_tune_writes(cli):

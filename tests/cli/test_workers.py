@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from simulate import positions
 
 from gating._base import parallel
 from gating._base.parallel import spread
 from gating.errors import GatingError, GatingWarning
+from trials.simulate import positions
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def test_a_report_keeps_the_likelihood_of_a_fit_made_elsewhere(cli, ships, place
     monkeypatch.setattr(
         "gating.plots.likelihood", lambda fit, ax: drawn.append((fit.log_likelihood, bool(fit._top)))
     )
-    monkeypatch.setattr("gating.reporting.page._pictures", lambda draw: (draw(ax=None), ("", ""))[1])
+    monkeypatch.setattr("gating.presenting.html._pictures", lambda draw: (draw(ax=None), ("", ""))[1])
     for name in ("plots.nis", "plots.qq", "plots.choice.finding"):
         monkeypatch.setattr(f"gating.{name}", lambda *_, **__: None)
     for where in places[:2]:

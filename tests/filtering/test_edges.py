@@ -6,9 +6,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from oracles import assert_close
 
 import gating as g
+from trials.oracles import assert_close
 
 nan = np.nan
 WALK, START = g.Model(g.RandomWalk(1, 1), g.Position(cov=1)), g.Gaussian(0, 1)

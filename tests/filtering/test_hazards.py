@@ -6,10 +6,10 @@ import signal
 
 import numpy as np
 import pytest
-from oracles import assert_close, assert_same_runs
-from simulate import base_model, positions
 
 import gating as g
+from trials.oracles import assert_close, assert_same_runs
+from trials.simulate import base_model, positions
 
 LARGEST = 1.797e308
 Z, T = positions(np.random.default_rng(0), 300), np.arange(300.0)

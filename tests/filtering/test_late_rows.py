@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from simulate import base_model, wander
 
 import gating as g
+from trials.simulate import base_model, wander
 
 PRIOR = g.Gaussian([0, 0, 0, 0], 50)
 

@@ -1,12 +1,12 @@
 """Random linear problems, against filterpy and the dense joint Gaussian."""
 
 import numpy as np
-import oracles
 import pytest
-from oracles import covariance
 from scipy.linalg import block_diag, expm
 
 import gating as g
+from trials import oracles
+from trials.oracles import covariance
 
 VARIANTS = ["plain", "fixed", "control", "singular Q", "singular prior", "exact component", "equal times"]
 

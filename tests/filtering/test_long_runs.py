@@ -1,11 +1,11 @@
 """Long logs take a loop compiled for their size, which reuses a settled gain. Neither may show."""
 
 import numpy as np
-import oracles
 import pytest
 
 import gating as g
 from gating.filtering.problem import SIZED_STEPS as COUNT
+from trials import oracles
 
 MODEL = g.Model(g.ConstantVelocity(2, 0.5), g.Position(cov=[[4, 1], [1, 3]]))
 PRIOR = g.Gaussian(np.zeros(4), 10)

@@ -1,10 +1,10 @@
 """Reference values from filterpy, statsmodels, and Durbin and Koopman."""
 
-import datasets
 import numpy as np
 import pytest
 
 import gating as g
+from trials import datasets
 
 
 def test_a_ship_in_the_solent(data):

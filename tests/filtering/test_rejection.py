@@ -1,12 +1,12 @@
 """What a filter does about measurements outside its gate."""
 
 import numpy as np
-import oracles
 import pytest
-from oracles import assert_close
 from scipy.stats import chi2
 
 import gating as g
+from trials import oracles
+from trials.oracles import assert_close
 
 P, R = np.array([[2.0, 1], [1, 2]]), np.array([[1, 0.3], [0.3, 1]])
 WALK = g.Model(g.RandomWalk(1, 0.01), g.Position(cov=1))

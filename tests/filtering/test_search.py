@@ -1,13 +1,12 @@
 """With no prior, a model that cannot be linearised anywhere is started from a fit to its first rows."""
 
-import datasets
 import numpy as np
-import oracles
 import pytest
-from oracles import Row, assert_close
-from simulate import wander
 
 import gating as g
+from trials import datasets, oracles
+from trials.oracles import Row, assert_close
+from trials.simulate import wander
 
 ANCHORS = np.array([[0.0, 0], [30, 0], [0, 30], [30, 30]])
 RANGES = g.Model(g.ConstantVelocity(2, 0.01), g.Range(std=0.2))

@@ -1,13 +1,13 @@
 """Starting with no prior."""
 
 import numpy as np
-import oracles
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracles import assert_close
 
 import gating as g
+from trials import oracles
+from trials.oracles import assert_close
 
 DYNAMICS, RADAR_STD = oracles.kinematic(2, 0.5 * np.eye(2)), np.array([1, 0.01, 0.3])
 OBSERVATIONS = {

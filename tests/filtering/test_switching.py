@@ -1,10 +1,16 @@
 """The IMM against filterpy's, and the robust filter; quantile residuals against scipy."""
 
 import numpy as np
-import oracles
 import pytest
 from filterpy.kalman import IMMEstimator, KalmanFilter
-from mode_trials import (
+from scipy import special, stats
+from scipy.linalg import block_diag, expm
+
+import gating as g
+from gating.io.formats.log_format import with_format
+from gating.testing import assert_no_worse
+from trials import oracles
+from trials.mode import (
     DWELL,
     OUTLIERS,
     QS,
@@ -17,14 +23,8 @@ from mode_trials import (
     with_modes,
     with_outliers,
 )
-from oracles import assert_close
-from scipy import special, stats
-from scipy.linalg import block_diag, expm
-from simulate import wander
-
-import gating as g
-from gating.io.formats.log_format import with_format
-from gating.testing import assert_no_worse
+from trials.oracles import assert_close
+from trials.simulate import wander
 
 TRANSITION, SCALES = np.array([[0.9, 0.07, 0.03], [0.1, 0.8, 0.1], [0.05, 0.15, 0.8]]), [0.5, 1, 2]
 R, PRIOR = np.array([[1, 0.3], [0.3, 2]]), g.Gaussian([0, 0, 1, 0, 0, 0], 4)

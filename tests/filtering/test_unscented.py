@@ -1,12 +1,12 @@
 """The unscented filter against filterpy's, for the same sigma points."""
 
 import numpy as np
-import oracles
 import pytest
-from oracles import assert_close
 from unscented_oracle import by_unscented_filterpy, lidar_radar_ctrv
 
 import gating as g
+from trials import oracles
+from trials.oracles import assert_close
 
 Q = np.array([[0.3, 0.1], [0.1, 0.2]])
 R = np.array([[0.5, 0, 0.1], [0, 1e-2, 0], [0.1, 0, 0.1]])

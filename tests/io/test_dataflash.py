@@ -4,10 +4,10 @@ import sys
 
 import numpy as np
 import pytest
-from flight_trials import advised, faults, flights
-from flights import CONSTANT_POSITION, ardupilot_messages, dataflash
 
 import gating as g
+from trials.flight import advised, faults, flights
+from trials.flights import CONSTANT_POSITION, ardupilot_messages, dataflash
 
 
 @pytest.fixture

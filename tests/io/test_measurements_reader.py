@@ -1,6 +1,5 @@
 """`read_measurements`, and what is misread unless it is looked for: resets, placeholders, frames and ticks."""
 
-import datasets
 import numpy as np
 import pandas as pd
 import pymap3d
@@ -8,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gating as g
+from trials import datasets
 
 MODEL = g.Model(g.ConstantVelocity(2, 0.1), {"gps": g.Position(std=1)})
 

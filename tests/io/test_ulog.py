@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pyulog import ULog
-from ulogs import Topic, aid_source, ulog
 
 import gating as g
+from trials.ulogs import Topic, aid_source, ulog
 
 N = 300
 T = 10 + np.arange(N) / 5

@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mahalanobis_trials import correlated, flagged, unmasked
 from scipy.spatial.distance import cdist
 from scipy.stats import chi2
 from sklearn.covariance import GraphicalLasso, MinCovDet
 
 import gating as g
 from gating import mahalanobis as mh
+from trials.mahalanobis import correlated, flagged, unmasked
 
 METHODS = ["sample", "ledoit-wolf", "ridge", "diagonal", "sparse", "pinv", "mcd"]
 approx = pytest.approx

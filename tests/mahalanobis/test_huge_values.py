@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from mahalanobis_trials import correlated
 
 import gating as g
 from gating import mahalanobis as mh
@@ -10,6 +9,7 @@ from gating import metrics
 from gating.gaussian import nis
 from gating.mahalanobis.estimators import METHODS
 from gating.mahalanobis.listing import outlying
+from trials.mahalanobis import correlated
 
 HUGE = 1.797e308
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from mahalanobis_trials import correlated
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.mixture import GaussianMixture
 
 import gating as g
 from gating import mahalanobis as mh
+from trials.mahalanobis import correlated
 
 
 def test_sweat(data):

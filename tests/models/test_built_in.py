@@ -1,8 +1,8 @@
 import numpy as np
-import oracles
 import pytest
 
 import gating as g
+from trials import oracles
 
 Q = np.array([[0.3, 0.1], [0.1, 0.2]])
 MOTIONS = {

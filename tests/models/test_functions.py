@@ -3,10 +3,10 @@ import gc
 import pickle
 
 import numpy as np
-import oracles
 import pytest
 
 import gating as g
+from trials import oracles
 
 
 def drive(x, dt, u=(1.0, 0.3)):

@@ -1,11 +1,11 @@
 import numba
 import numpy as np
-import oracles
 import pytest
 from numba.core.runtime import _nrt_python, rtsys
 
 import gating as g
 from gating.models import jitted
+from trials import oracles
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
 PRIOR, MOTION = g.Gaussian([1, 2], 1), g.RandomWalk(2, 0.1)

@@ -3,13 +3,13 @@
 import copy
 
 import numpy as np
-import oracles
 import pytest
-from oracles import Row, assert_close
 from scipy.linalg import block_diag
-from simulate import wander
 
 import gating as g
+from trials import oracles
+from trials.oracles import Row, assert_close
+from trials.simulate import wander
 
 Q, R = np.eye(2) / 2, np.diag([0.5, 1e-3])
 PRIOR = g.Gaussian([50, 20, 1, 0], 1)

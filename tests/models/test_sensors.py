@@ -1,9 +1,9 @@
-import datasets
 import numpy as np
 import pytest
 from scipy import stats
 
 import gating as g
+from trials import datasets
 
 FLAT, SPACE = g.ConstantVelocity(2, 0.01), g.ConstantVelocity(3, 0.01)
 NORTH_EAST = np.arctan(3 / 4)  # the compass bearing of (3, 4)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from filterpy import kalman
 from filterpy.common import Saver
-from simulate import positions
 
 import gating as g
 from gating.filterpy import set_noise, to_innovations, to_model
+from trials.simulate import positions
 
 F, H = np.kron([[1.0, 1], [0, 1]], np.eye(2)), np.eye(2, 4)
 Q = np.kron([[1 / 3, 1 / 2], [1 / 2, 1]], np.eye(2))

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from filterpy import kalman
 from filterpy.common import Saver
-from simulate import base_model, positions, spoil
 
 import gating as g
 from gating.filterpy import set_noise, to_innovations, to_model
+from trials.simulate import base_model, positions, spoil
 
 F, H = np.kron([[1.0, 1], [0, 1]], np.eye(2)), np.eye(2, 4)
 Q = 0.5 * np.kron([[1 / 3, 1 / 2], [1 / 2, 1]], np.eye(2))

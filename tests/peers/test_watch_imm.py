@@ -5,10 +5,10 @@ import warnings
 import numpy as np
 import pytest
 from filterpy.kalman import InformationFilter
-from mode_trials import filterpy_imm, follow, with_modes
-from oracles import assert_close
 
 import gating as g
+from trials.mode import filterpy_imm, follow, with_modes
+from trials.oracles import assert_close
 
 PRIOR = g.Gaussian(np.zeros(4), 100)
 

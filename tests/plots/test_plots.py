@@ -3,11 +3,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from check_trials import base, fusion
-from simulate import base_model, positions
 
 import gating as g
 from gating import mahalanobis, plots
+from trials.check import base, fusion
+from trials.simulate import base_model, positions
 
 matplotlib.use("agg")
 

@@ -1,12 +1,12 @@
 """Small versions of benchmarks/clutter.py. Each bound is the target, less three standard errors."""
 
-import clutter_trials as trials
 import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
-from simulate import base_model, positions
 
 import gating as g
+from trials import clutter as trials
+from trials.simulate import base_model, positions
 
 
 def test_scores_are_log_likelihood_ratios():

@@ -4,11 +4,11 @@ import inspect
 import json
 import re
 
-import health_trials as trials
 import numpy as np
 import pytest
 
 import gating as g
+from trials import health as trials
 
 
 def scans_of(tracking):

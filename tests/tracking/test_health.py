@@ -2,20 +2,19 @@
 
 import pickle
 
-import health_trials as trials
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gating as g
-from gating.consistency.symptoms import findings_of
+from gating.diagnostics.finding import Rank
+from trials import health as trials
 
 
 def examine(tracking):
     """The finding on the tracks, if any, that comes before all on Q and R."""
-    found = (own for source in tracking.innovations._sources for own in source.symptoms)
-    return findings_of((own for own in found if own.leads), 0.05)
+    return [own for own in g.check(tracking).findings if own._rank is Rank.TRACKS]
 
 
 def tracks(tracking):

@@ -1,10 +1,10 @@
 """Joint probabilistic data association, in whole runs."""
 
-import jpda_trials as trials
 import numpy as np
 import pytest
 
 import gating as g
+from trials import jpda as trials
 
 
 def tracker(**settings):

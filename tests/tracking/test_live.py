@@ -2,12 +2,12 @@
 
 import copy
 
-import jpda_trials as trials
 import numpy as np
 import pandas as pd
 import pytest
 
 import gating as g
+from trials import jpda as trials
 
 TWO = g.Model(trials.MODEL.motion, {"a": g.Position(std=3), "b": g.Position(std=4)})
 SCORED = {"detection_probability": 0.85, "clutter_density": 2e-4}

@@ -2,9 +2,9 @@ import pickle
 
 import numpy as np
 import pytest
-from simulate import base_model, positions
 
 import gating as g
+from trials.simulate import base_model, positions
 
 BIRTH = g.Gaussian([0, 0, 0, 0], [1, 1, 25, 25])
 

@@ -17,7 +17,7 @@ from gating._base.arguments import Bools, Floats, Ints
 from gating.errors import GatingError
 from gating.gate import Gate
 from gating.innovations import Innovations
-from gating.innovations.flight import Aid, Flight, Kind, Knob, Mark
+from gating.innovations.flight import NOT_IN_USE, Aid, Flight, Kind, Knob, Mark
 from gating.innovations.joining import described, joined
 
 Columns = dict[str, Any]
@@ -184,13 +184,13 @@ class _Estimator:
         )
         unjudged = ""
         if not in_use.any():
-            unjudged = "It was not in use."
+            unjudged = NOT_IN_USE
         elif not logged:
             unjudged = (
                 f"The log lacks {kind.message if gate.value is not None else gate.name}, which is needed."
             )
         elif not mine.any():
-            unjudged = "It was not in use."
+            unjudged = NOT_IN_USE
         elif not d:
             unjudged = "Its ratio is the greatest of three axes, so only its rejections count."
         scored = mine & (not unjudged)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from gating._base.notes import About, Note
 from gating.errors import GatingError
 from gating.innovations import Innovations
 from gating.io.files import File
@@ -61,7 +62,8 @@ def read_dataflash(file: File) -> Innovations:
         raise GatingError(f"{file.path}: the DataFlash log is truncated or damaged ({error}).") from None
     try:
         return ardupilot.flight(
-            messages, ("The file is truncated or damaged. All that could be read is used.",) * cut
+            messages,
+            (Note("The file is truncated or damaged. All that could be read is used.", About.DAMAGE),) * cut,
         )
     except KeyError as error:
         raise GatingError(

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from gating._base.arguments import one_of, whole
+from gating._base.notes import About, about
 from gating.errors import GatingError, GatingWarning
 from gating.gate import Gate, as_gate
 from gating.innovations import Innovations
-from gating.innovations.clutter import from_tracker
+from gating.innovations.joining import from_tracker
 from gating.io.files import File
 from gating.io.readers import px4
 from gating.io.readers.log_table import Reading, flags, from_table
@@ -101,7 +102,7 @@ def read_innovations(
     reader = reader_of(file := File(path))
     if reader.innovations is not None:
         log = reader.innovations(file)
-        if (first := log._sources[0].notes) and "truncated" in first[0]:
+        if (first := log._sources[0].notes) and about(first[0]) is About.DAMAGE:
             warnings.warn(f"{path}: {first[0]}", GatingWarning, stacklevel=2)
         return log
     if reader.measurements_only:

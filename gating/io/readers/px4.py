@@ -18,7 +18,7 @@ from gating._base.arguments import Bools, Floats
 from gating._base.printing import counted
 from gating.gate import Gate
 from gating.innovations import Innovations, silent_tails
-from gating.innovations.flight import Aid, Flight, Mark
+from gating.innovations.flight import NOT_IN_USE, Aid, Flight, Mark
 from gating.innovations.joining import described, joined
 from gating.io.readers.px4_sources import AID_SOURCE, Kind, kinds_of
 from gating.io.readers.px4_status import Status, Topic, seconds
@@ -47,11 +47,6 @@ class Fields(NamedTuple):
     variance: Floats
     ratio: Floats
     R: Floats
-
-
-class Logs(NamedTuple):
-    in_use: Innovations
-    as_logged: Innovations
 
 
 def _field(topic: Topic, name: str) -> Floats:
@@ -112,7 +107,7 @@ def _use(name: str, status: Status, t: Floats) -> tuple[Kind, Bools]:
     return kinds[int(np.argmax(np.sum(masks, axis=1)))], np.any(masks, axis=0)
 
 
-def _source(name: str, fields: Fields, status: Status, instance: int | None) -> Logs | None:
+def _source(name: str, fields: Fields, status: Status, instance: int | None) -> Innovations | None:
     """One source's log, without its unused channels and held rows. None if nothing is left."""
     topic, innovation, variance, ratio, R = fields
     if innovation.shape != variance.shape:
@@ -156,14 +151,14 @@ def _source(name: str, fields: Fields, status: Status, instance: int | None) -> 
         components = tuple(map(str, np.flatnonzero(axes)))
         return described(log, components=components, covariance="diagonal", seconds=True)
 
-    log = as_logged = gated(rejected, sigmas)
-    if (both := fused & rejected).mean() > 0.1:
-        as_logged = gated(rejected & ~fused, None)
-        if name != "gravity":  # which is marked fused whatever happened
-            notes.append(
-                f"{counted(int(both.sum()), 'row')} are marked both rejected and fused, and count as fused."
-            )
-            log, sigmas, rejected = as_logged, None, rejected & ~fused
+    log = gated(rejected, sigmas)
+    if (
+        both := fused & rejected
+    ).mean() > 0.1 and name != "gravity":  # which is marked fused whatever happened
+        notes.append(
+            f"{counted(int(both.sum()), 'row')} are marked both rejected and fused, and count as fused."
+        )
+        log, sigmas, rejected = gated(rejected & ~fused, None), None, rejected & ~fused
 
     left["from while it was not in use"] = ~used
     if kind.device == "barometer":
@@ -194,11 +189,11 @@ def _source(name: str, fields: Fields, status: Status, instance: int | None) -> 
         instance=instance,
     )
     in_use = replace(log, dof=log.dof * used, accepted=log.accepted & used)
-    facts: dict[str, Any] = {"notes": tuple(notes)} if mine.any() else {"unjudged": "It was not in use."}
-    return Logs(described(in_use, aid=aid, **facts), as_logged)
+    facts: dict[str, Any] = {"notes": tuple(notes)} if mine.any() else {"unjudged": NOT_IN_USE}
+    return described(in_use, aid=aid, **facts)
 
 
-def sources(status: Status, instance: int | None = None) -> dict[str, Logs]:
+def sources(status: Status, instance: int | None = None) -> dict[str, Innovations]:
     """One instance of the estimator, from the newest layout that it has."""
     for layout in _layouts(status.topics):
         found = {name: logs for name, own in layout.items() if (logs := _source(name, own, status, instance))}
@@ -208,13 +203,13 @@ def sources(status: Status, instance: int | None = None) -> dict[str, Logs]:
 
 
 def flight(
-    found: Mapping[str, Logs], marks: tuple[Mark, ...] = (), notes: tuple[str, ...] = ()
+    found: Mapping[str, Innovations], marks: tuple[Mark, ...] = (), notes: tuple[str, ...] = ()
 ) -> Innovations:
     """All the sources as one log. ``notes`` are on the whole file."""
-    whole = Flight("PX4", marks, joined({name: own.as_logged for name, own in found.items()}))
+    whole = Flight("PX4", marks)
     return joined(
         {
             name: described(log, flight=whole, notes=(*notes, *log._sources[0].notes))
-            for name, (log, _) in found.items()
+            for name, log in found.items()
         }
     )

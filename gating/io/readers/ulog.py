@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gating._base.notes import About, Note
 from gating.errors import GatingError
 from gating.innovations import Innovations
 from gating.io.files import File
@@ -57,16 +58,18 @@ def read_ulog(file: File) -> Innovations:
     changed = {name: stamp / 1e6 for stamp, name, _ in ulog.changed_parameters}
     statuses = {key: px4_status.Status(own, parameters, changed) for key, own in sorted(instances.items())}
     judged = [key for key, own in instances.items() if set(own) - set(px4_status.TOPICS)]
-    found: dict[str, px4.Logs] = {}
+    found: dict[str, Innovations] = {}
     for key in sorted(judged):
         found |= px4.sources(statuses[key], key if judged[1:] else None)
     if not found:
         cause = "The file is truncated." if cut else "Turn on estimator logging in SDLOG_PROFILE."
         raise GatingError(f"{path}: the log holds no estimator innovations. {cause}")
-    notes = []
+    notes: list[str] = []
     if cut or ulog.file_corruption:
-        end = max(own.in_use.t[-1] for own in found.values())
-        notes.append(f"The file is truncated or damaged. What could be read of it reaches {end:.1f} s.")
+        end = max(own.t[-1] for own in found.values())
+        notes.append(
+            Note(f"The file is truncated or damaged. What could be read reaches {end:.1f} s.", About.DAMAGE)
+        )
     if any(statuses[key].flag("gps", np.empty(0)) is None for key in judged):
         notes.append(_NO_FLAGS)
     return px4.flight(found, px4_status.marks(ulog, instances[min(instances)]), tuple(notes))

@@ -18,9 +18,6 @@ _SINGLY = 4  # columns that are spelled out one at a time, before all the rest a
 _MISSING = sorted(
     {"NaN", "-NaN", "NaT", *(form(word) for word in MISSING for form in (str, str.upper, str.title))}
 )
-_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
-# From pandas 3.1 the default parser is exact, and the argument is deprecated.
-_EXACT = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 class Cells:
@@ -62,10 +59,9 @@ class Cells:
     def _parse(self, mark: str) -> dict[int, NDArray[Any]]:
         typed: dict[int, NDArray[Any]] = {}
         open_ = list(range(self._width))
-        # Before pandas 3, dates with a zone and without could be mixed in silence.
-        dated = [index for index in open_ if dates.is_iso(self._first[index]) and _PANDAS >= (3, 0)]
+        dated = [index for index in open_ if dates.is_iso(self._first[index])]
         missing = {index: _MISSING + ["now", "today"] * (index in dated) for index in open_}
-        options = {"na_values": missing, "parse_dates": dated, "date_format": "ISO8601", **_EXACT}
+        options = {"na_values": missing, "parse_dates": dated, "date_format": "ISO8601"}
         for rows, block in self._blocks(decimal=mark, keep_default_na=False, **options):
             for index in open_:
                 if (values := _typed(block[index], self._first[index])) is not None:

@@ -1,0 +1,144 @@
+"""Fit one candidate quickly, and score it on the rows that its fit did not use."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gating._base.arguments import Bools, Floats
+from gating.errors import GatingError
+from gating.fitting.budget import limited
+from gating.fitting.extensions import SENSOR_ERRORS
+from gating.fitting.improving.scoring import Logs
+from gating.fitting.objective import Objective
+from gating.fitting.optimiser import approach, survey
+from gating.fitting.rows.stated import variances
+from gating.fitting.search import Move
+from gating.fitting.space import Freedom, Space
+from gating.models.model import Model
+from gating.models.motions.coordinated_turn import CoordinatedTurn
+from gating.models.motions.ctrv import CTRV
+from gating.models.motions.switching import Switching
+from gating.models.motions.unicycle import Unicycle
+from gating.models.parameters import RANGE, Setting
+
+STEPS = 30
+"""Of a whole climb."""
+_ENOUGH = 0.1, 1e-3
+"""A step that gains less than this log-likelihood, or this for each row, ends a climb. Neither could sway a choice."""
+_RAREST = 3
+"""A mode that is added is kept from being expected in fewer rows than about this, or for less than a step."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A fitted move. ``terms`` and ``regions`` are those of `Logs`, on the rows that the fit did not use."""
+
+    move: Move
+    model: Model
+    parameters: int
+    terms: Floats
+    regions: Floats
+    parts: tuple[str, ...] = ()
+    """The names of the moves that led to it."""
+
+
+def _turn_noise(motion: Any, Q: str) -> Iterator[Setting]:
+    """q_turn has other units than q, so one factor cannot serve both."""
+
+    def write(index: int, own: Any, value: float) -> dict[str, Any]:
+        modes = list(own.motions)
+        modes[index] = modes[index]._with(q_turn=value)
+        return {"motions": tuple(modes)}
+
+    switches = isinstance(motion, Switching)
+    for index, mode in enumerate(motion.motions if switches else [motion]):
+        tied = isinstance(mode, CoordinatedTurn) or (isinstance(mode, Unicycle | CTRV) and Q == "scale")
+        if tied and mode.q_turn:
+            limits = (mode.q_turn * math.exp(-RANGE), mode.q_turn * math.exp(RANGE))
+            name = f"q_turn[{motion._labels[index]}]" if switches else "q_turn"
+            writer = partial(write, index) if switches else lambda _, value: {"q_turn": value}
+            yield Setting(
+                name, "variance", mode.q_turn, 1.0, limits, writer, logarithmic=True, variances=1, power=1
+            )
+
+
+def space_for(model: Model, move: Move, logs: Logs) -> Space:
+    """Every noise is free, and all that describes the modes. One sensor alone may have a level for each mode."""
+    motion, free, held = model.motion, list(move.free), logs.constraints
+    floors, bounds, R = (
+        logs.floors | move.floors,
+        held.bounds(model),
+        {own: held.R(own) for own in model.sensors},
+    )
+    if isinstance(motion, Switching) and held.freedom.Q != "fixed":
+        free += ["dwell", "share"] * (motion.transition is None)
+        if motion._mode_count > held.given.motion._mode_count and np.ndim(motion.dwell) == 0:
+            odds = min(_RAREST / logs.rows, 0.1)
+            bounds |= {f"share[{label}]": (odds, 1 / odds) for label in motion._labels[1:]}
+            bounds |= {"dwell": (min(own.step for own in logs.paces.values()), None)}
+        for label in motion._labels[1:] if len(R) == 1 and not held.holds_noise(*R) else ():
+            free.append(f"sensor_scale[{label}]")
+            bounds |= {free[-1]: (1.0, None)} if floors else {}
+    for name, floor in floors.items():
+        if held.holds_noise(name) or not (own := variances(logs.problems, model, name)).any():
+            continue
+        if R[name] == "scale":
+            bounds[f"R[{name}]"] = (floor / own[own > 0].min(), None)
+        else:
+            components = np.compress(own > 0, model.sensors[name]._component_names(motion))
+            bounds |= {f"R[{name}][{component}]": (floor, None) for component in components}
+    if len(model.sensors) > 1 and logs.references is None:  # delays are relative: name the late sensor
+        delays = {SENSOR_ERRORS["delay"].item(name) for name in model.sensors}
+        added = (item for item in free if item in delays and not held.asks_for(item))
+        bounds |= dict.fromkeys(added, (0.0, None))
+    Q = held.freedom.Q if Freedom.scaled(model).Q != "fixed" else "fixed"
+    return Space(
+        model, Freedom(Q, R, free, bounds), logs.paces, () if held.holds_motion else _turn_noise(motion, Q)
+    )
+
+
+def near_top(objective: Objective, theta: Floats, steps: int, care: float = 1.0) -> Floats:
+    return approach(objective, theta, steps, max(_ENOUGH[0], _ENOUGH[1] * objective.rows / 2) / care).theta
+
+
+def tried(move: Move, logs: Logs, both: bool, steps: int = STEPS, far: bool = False) -> Trial:
+    """Fit on half the rows and score on the others; with ``both``, then the other way round too.
+
+    ``far`` is for a start that may be wrong by orders of magnitude.
+    """
+    few = logs.fronts or logs
+
+    def fitted(likelihood: Any, half: Bools) -> Objective:
+        return (
+            few.objective(likelihood) if logs.fronts else logs.objective(likelihood).on(half & logs.settled)
+        )
+
+    starts = [few.likelihood(space_for(model, move, logs)) for model in move.starts]
+    start = max(starts, key=lambda own: fitted(own, logs.half)(own.space.origin)) if starts[1:] else starts[0]
+    space, terms, regions = start.space, np.zeros(logs.rows), np.zeros(logs.rows)
+    theta = survey(fitted(start, logs.half), space.origin).theta if far else space.origin
+    whole = logs.likelihood(space) if logs.fronts else start
+    for seen in (logs.half, ~logs.half)[: 1 + both]:
+        theta = near_top(fitted(start, seen), theta, steps)
+        regions[~seen] = logs.regions(whole, theta)[~seen]
+        terms[~seen] = logs.objective(whole).terms(theta)[~seen]
+    return Trial(move, space.model(theta), len(theta), np.where(logs.settled, terms, 0.0), regions)
+
+
+def attempted(move: Move, logs: Logs, both: bool, steps: int, deadline: float) -> Trial | None:
+    """None for a model that cannot filter these logs, or that is not begun by the ``deadline`` on the wall's clock."""
+    if (seconds := deadline - time.time()) <= 0:
+        return None
+    try:
+        with limited(seconds if seconds < math.inf else None, own=False):
+            trial = tried(move, logs, both, steps)
+    except GatingError:
+        return None
+    return trial if np.isfinite(trial.terms).all() else None

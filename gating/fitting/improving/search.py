@@ -1,0 +1,125 @@
+"""Judge extensions by how well they predict rows that their fit did not use."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from gating._base.progress import Advance
+from gating.errors import GatingError
+from gating.fitting import budget
+from gating.fitting.extensions import EXTENSIONS, SENSOR_ERRORS
+from gating.fitting.extensions.modes import MODES, SPLITS, TURNING
+from gating.fitting.improving.fitting import STEPS, Trial, attempted, space_for, tried
+from gating.fitting.improving.scoring import LONG, Logs
+from gating.fitting.search import Move
+from gating.models.model import Model
+
+_CLEARLY = 4.0, 0.01
+"""The gain in log-likelihood that a part must bring, in all and for each row. If the simpler model is right, the
+chance of a gain of c on unseen rows is under exp(−c). The second keeps trifles out of long logs."""
+_STRETCHES, _STEADILY = 8, 2.365
+"""True errors last, and a part may only suit one stretch of the log. So with a reference its gain must also be this
+many standard errors, over that many stretches: the 97.5% point of Student's t with 7 degrees of freedom."""
+_HEAT, _FINALISTS = 2, 2
+"""The steps of a climb that every candidate in a race gets, and how many of them go on."""
+_SLOW_PASS, _SLOW_ROUND = 0.004, 5.0
+"""Seconds. A slower pass over the data, or round of candidates, repays starting a process on each core."""
+_RICH = 8
+"""Parameters. Candidates that add to a model with so many are slow to fit, so they are raced."""
+
+
+def _without(parts: tuple[str, ...], name: str) -> tuple[str, ...]:
+    if name != TURNING:
+        return tuple(own for own in parts if own != name)
+    splits = iter(SPLITS)
+    counted = [(own, next(splits) if own in MODES else own) for own in parts if own != "coordinated turn"]
+    return tuple(split if own == TURNING else own for own, split in counted)
+
+
+class HeldOut:
+    """``first`` is the given model with Q and R tuned, and ``tried`` has every candidate."""
+
+    def __init__(self, given: Model, logs: Logs, advance: Advance) -> None:
+        self.given, self.logs, self._advance, self._short = given, logs, advance, logs.rows <= LONG
+        had = ((SENSOR_ERRORS[kind], name) for name in logs.paces for kind in given.sensors[name]._errors())
+        move = Move(
+            "",
+            (given,),
+            (*(own.item(name) for own, name in had if own.noise), *logs.constraints.freedom.free),
+        )
+        self.first = tried(move, logs, self._short, far=True)
+        if not np.isfinite(self.first.terms).all():
+            raise GatingError(
+                "No Q and R let this model filter these rows. Run estimate to see where it fails."
+            )
+        self.tried = [self.first]
+        space = space_for(self.first.model, move, logs)
+        objective, start = logs.objective(logs.likelihood(space)), time.process_time()
+        objective(space.origin)
+        self._jobs = -1 if time.process_time() - start > _SLOW_PASS else 1
+
+    def fit(self, moves: Sequence[Move], steps: int = STEPS, seconds: float | None = None) -> list[Trial]:
+        found, start = [], time.process_time()
+        deadline = time.time() + (budget.seconds_left() if seconds is None else seconds)
+        jobs = (delayed(attempted)(own, self.logs, self._short, steps, deadline) for own in moves)
+        pool = Parallel(self._jobs if moves[1:] else 1, batch_size=1, return_as="generator", max_nbytes=None)
+        try:
+            for trial in pool(jobs):
+                self._advance()
+                found += [trial] if trial else []
+        except KeyboardInterrupt:  # from a worker
+            if budget.seconds_left():
+                budget.interrupt()
+        if time.process_time() - start > _SLOW_ROUND:
+            self._jobs = -1
+        return found
+
+    def lead(self, trial: Trial, other: Trial) -> float:
+        """How much better one predicts than the other, on the rows that both score. 1 is clearly better."""
+        both = (trial.terms != 0) & (other.terms != 0)
+        gains = (trial.terms - other.terms)[both]
+        needed = max(_CLEARLY[0] * self.logs.lasting(trial.terms), _CLEARLY[1] * len(gains))
+        if self.logs.references is not None:
+            by_stretch = [own.sum() for own in np.array_split(gains, _STRETCHES)]
+            needed = max(needed, _STEADILY * np.std(by_stretch, ddof=1) * np.sqrt(_STRETCHES))
+        return float(gains.sum() / needed)
+
+    def _round(self, best: Trial) -> list[Trial]:
+        moves = [
+            move for own in EXTENSIONS for move in own.richer(best.model, best.move.free, self.logs.scope)
+        ]
+        if self._short and best.parameters < _RICH:
+            return self.fit(moves)
+        heat = sorted(self.fit(moves, _HEAT), key=lambda own: -self.lead(own, best))
+        finalists = [own for own in heat[:_FINALISTS] if self.lead(own, best) > 0]
+        finals = self.fit([replace(own.move, starts=(own.model,)) for own in finalists])
+        return finals + heat[len(finals) :]
+
+    def richer(self, best: Trial) -> Trial | None:
+        """Of those that are clearly better, and about as good as the best of them, the one with fewest parameters."""
+        self.tried += (
+            trials := [replace(own, parts=(*best.parts, own.move.name)) for own in self._round(best)]
+        )
+        if not (better := [own for own in trials if self.lead(own, best) > 1]):
+            return None
+        top = max(better, key=lambda own: self.lead(own, best))
+        as_good = [own for own in better if self.lead(top, own) <= 1]
+        return min(as_good, key=lambda own: (own.parameters, self.lead(top, own)))
+
+    def poorer(self, best: Trial) -> Trial | None:
+        if not best.parts:
+            return None
+        moves = (
+            move
+            for own in EXTENSIONS
+            for move in own.poorer(best.model, best.move, self.given, self.logs.scope)
+        )
+        found = self.fit([own for own in moves if own.name == TURNING or own.name != best.parts[-1]])
+        self.tried += (trials := [replace(own, parts=_without(best.parts, own.move.name)) for own in found])
+        as_good = [own for own in trials if self.lead(best, own) <= 1]
+        return min(as_good, key=lambda own: self.lead(best, own), default=None)

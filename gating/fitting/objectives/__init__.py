@@ -1,0 +1,1 @@
+"""Each gives a log-likelihood for every row, from a vector of parameters."""

@@ -1,0 +1,1 @@
+"""Fits to one target's own measurements, with no reference."""

@@ -1,0 +1,200 @@
+"""What is said of a fit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from gating._base.arguments import Floats
+from gating._base.data import as_json
+from gating._base.notes import About, about, detail, is_detail, without
+from gating._base.printing import counted, listed, number, percent, span
+from gating._base.time import stamp
+from gating.diagnostics.verdict import Verdict
+from gating.fitting.evidence import beyond_tuning
+from gating.fitting.fit import Fit
+from gating.presenting import verdicts
+from gating.presenting.degrees import angular, as_written
+from gating.presenting.noise import motion_data, noise_parts, sensor_data
+from gating.presenting.summary import Part, Shown, Summary, Table, picture, printed
+from gating.tracking.sensing import volume_of
+
+_DOUBTS = {
+    About.COLLAPSE: "collapse",
+    About.UNIDENTIFIED: "unidentified",
+    About.UNCONVERGED: "unconverged",
+    About.STOPPED: "stopped",
+    About.LOCKOUT: "lockout",
+    About.MODEL: "model",
+}
+
+
+def by_rows(fit: Fit) -> dict[str, Floats]:
+    """The variances that rows state, in the units of the model file."""
+    return {name: own / fit._radians.get(name, 1.0) ** 2 for name, own in fit._stated.items()}
+
+
+def noise_of(fit: Fit) -> list[str]:
+    """The fitted noise in the terms that a model is written in."""
+    return noise_parts(as_written(fit.model, fit._radians), by_rows(fit), fit._radians, fit._sources)
+
+
+def margin_of(fit: Fit) -> list[str]:
+    text = f"Use them as they stand: they hold a margin of {number(fit.model.margin)} for slow sensor error."
+    return [text] * (fit.model.margin > 1)
+
+
+def outliers_of(fit: Fit) -> list[Part]:
+    several, named = any(own.run for own in fit.outliers), len(fit.model.sensors) > 1
+    places = [
+        f"{topic} at {stamp(own.t)}"
+        if (topic := fit._sources.get(own.sensor))
+        else f"line {own.line}"
+        if own.line is not None
+        else f"run {own.run} " * several + f"{own.sensor} " * named + f"row {own.row}"
+        for own in fit.outliers
+    ]
+    return [
+        Part("Outliers", [f"Found {counted(len(places), 'outlier')}: {listed(places, most)}."], shown=shown)
+        for most, shown in ((3, Shown.BRIEF), (20, Shown.IN_FULL))
+        if places
+    ]
+
+
+def _units(fit: Fit) -> dict[str, float]:
+    return angular(fit.model, fit._radians, {name: own.kind for name, own in fit.parameters.items()})
+
+
+def parameter_table(fit: Fit) -> Table:
+    kinds = {
+        "factor": "variance" if fit._guessed else "factor on the start",
+        "odds": "odds against the first mode",
+    }
+    rows, units = [], _units(fit)
+    for name, own in fit.parameters.items():
+        of_r = own.kind == "factor" and name.startswith(("outliers[", "sensor_scale["))
+        kind = "factor on R" if of_r else kinds.get(own.kind, own.kind)
+        if own.kind == "density":
+            kind = f"count a scan per unit of {volume_of(fit.model, name.removeprefix('clutter[')[:-1])}"
+        kind += f", in degrees{'²' * (own.kind == 'variance')}" * (name in units)
+        value, low, high = (each / units.get(name, 1.0) for each in (own.value, *own.interval))
+        if own.kind == "density" and not low:  # its value is only that of half a detection
+            rows.append((name, "none seen", f"at most {number(high, 2)}", kind))
+        else:
+            rows.append((name, number(value, 4), "held" if low == high else span((low, high)), kind))
+    return ["parameter", "value", f"{percent(1 - fit._alpha, 4)} interval", "kind"], rows
+
+
+def against_truth(fit: Fit) -> list[Part]:
+    """For a fit to a reference. Its verdicts may lead with the innovations, and say nothing of the truth."""
+    if fit.after.accuracy is None:
+        return []
+    judged = {
+        "before, on all rows": None if fit._guessed else fit.before,
+        "after, on the fitted rows": fit.after,
+        "before, on the held-out rows": None if fit._guessed else fit._before_on_held_out,
+        "after, on the held-out rows": fit.held_out,
+    }
+    rows = [
+        (name, f"{own.count:,}", number(own.rmse), percent(own.coverage))
+        for name, verdict in judged.items()
+        if verdict is not None and (own := verdict.accuracy) is not None
+    ]
+    header = ["against the truth", "rows", "RMSE", "inside the 95% ellipse"]
+    return [Part("True errors", table=(header, rows), shown=Shown.ALWAYS)]
+
+
+def in_a_line(name: str, verdict: Verdict, shown: Shown) -> Part:
+    return Part(name, [f"{verdict.status.capitalize()}: {verdict._headline}"], shown=shown, lead=f"{name}: ")
+
+
+def what_is_left(verdict: Verdict, heading: str) -> Summary:
+    """Of a tuned filter. Its parts go to the report alone, and its findings to a verbose terminal too."""
+    left = verdicts.summarise(
+        replace(verdict, findings=tuple(map(beyond_tuning, verdict.findings)), _subject=None)
+    )
+    parts = [
+        replace(own, heading=f"{heading}. {own.heading}", shown=Shown.IN_FULL if own.tag else Shown.REPORT)
+        for own in left.parts
+        if Shown.REPORT in own.shown
+    ]
+    notes = [detail(own) if about(own) in (About.TABLE, About.START_UP) else own for own in left.notes]
+    return replace(left, parts=parts, notes=notes)
+
+
+def path_of(fit: Fit) -> list[Part]:
+    return (
+        verdicts.path_parts(fit.model, len(fit.after._log), "paths.fitted", fit, fit.model)
+        if fit._logs
+        else []
+    )
+
+
+def _warnings(fit: Fit) -> Iterator[str]:
+    """One that may give an angle says that it is not in degrees, as the table is."""
+    in_radians = bool(_units(fit))
+    for own in without(fit.warnings, {About.MODEL}):
+        sized = in_radians and about(own) in (About.UNIDENTIFIED, About.COLLAPSE) and not is_detail(own)
+        yield f"{own} Angles here are in radians." if sized else own
+
+
+def data_of(fit: Fit) -> dict[str, Any]:
+    judged = {"before": None if fit._guessed else fit.before, "after": fit.after, "held_out": fit.held_out}
+    return {
+        "margin": fit.model.margin,
+        "motion": motion_data(fit.model.motion),
+        "sensors": {name: sensor_data(sensor) for name, sensor in fit.model.sensors.items()},
+        **{
+            name: as_json(getattr(fit, name))
+            for name in ("parameters", "log_likelihood", "warnings", "outliers")
+        },
+        **{name: None if verdict is None else verdict.to_dict() for name, verdict in judged.items()},
+    }
+
+
+def row_of(fit: Fit) -> dict[str, object]:
+    subjects = set(map(about, fit.warnings))
+    return {
+        "fitted": "; ".join(noise_of(fit)) + f"; margin = {fit.model.margin:.3g}" * (fit.model.margin > 1),
+        "outliers": len(fit.outliers),
+        "after": fit.after.status,
+        "warnings": ", ".join(word for subject, word in _DOUBTS.items() if subject in subjects),
+    }
+
+
+def summarise(fit: Fit, again: Callable[[], Fit] | None = None) -> Summary:
+    """``again`` makes the fit anew for its picture, if its likelihood stayed in another process."""
+    left, status = what_is_left(fit.after, "After tuning"), fit.after.status
+    headline = f"The tuned filter is {status}" + (
+        "." if status == "consistent" else f": {fit.after._headline}"
+    )
+    fitted, advice = "; ".join(noise_of(fit)), [own for own in fit.warnings if about(own) is About.MODEL]
+    drawn = (
+        picture("likelihoods.likelihood", fit) if fit._top else again and picture("likelihoods.again", again)
+    )
+    parts = [
+        *path_of(fit),
+        Part(texts=[fitted], shown=Shown.TERMINAL, lead="Fitted: "),
+        Part(texts=margin_of(fit), shown=Shown.TERMINAL),
+        Part("Parameters", picture=drawn, table=parameter_table(fit), shown=Shown.ALWAYS),
+        printed(f"  Log-likelihood {fit.log_likelihood:.2f}", Shown.VERBOSE),
+        *outliers_of(fit),
+        *([] if fit._guessed else [in_a_line("Before", fit.before, Shown.IN_FULL)]),
+        *([] if fit.held_out is None else [in_a_line("Held out", fit.held_out, Shown.ALWAYS)]),
+        *against_truth(fit),
+        *left.parts,
+        Part(texts=advice, shown=Shown.TERMINAL),
+    ]
+    return Summary(
+        headline,
+        status,
+        parts,
+        (verdicts.tuning_method(fit.after), *left.method),
+        [f"Fitted: {fitted}", *margin_of(fit), *advice],
+        list(_warnings(fit)),
+        left.notes,
+        data=lambda: {"summary": headline, **data_of(fit)},
+        row=row_of(fit),
+        order=left.order,
+    )

@@ -1,5 +1,0 @@
-"""One self-contained HTML file for any result."""
-
-from gating.reporting.page import report
-
-__all__ = ["report"]

@@ -10,16 +10,22 @@ import pytest
 from nbclient import NotebookClient
 
 import gating
+from gating.diagnostics.cause import REGISTRY as CAUSES
 from trials import held_out as real_log_trials
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+def forget_added_causes():
+    CAUSES[:] = [own for own in CAUSES if own.__module__.startswith("gating.")]
+
+
 @pytest.mark.parametrize("page", [*filter(manual.has_examples, PAGES)], ids=lambda page: page.name)
-def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
+def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     names, printed = {}, ""
+    request.addfinalizer(forget_added_causes)
     for step in manual.steps(page, names):
         printed += step.printed
         assert step.shown is None or manual.agrees(step.printed, step.shown), step.printed

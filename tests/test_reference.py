@@ -116,10 +116,11 @@ def test_degrees_of_freedom_of_a_markov_process(tau):
 
 @pytest.mark.parametrize("kind", trials.KINDS)
 def test_false_alarms_and_power(kind):
-    anything, truth, _, found = trials.rates(np.random.default_rng(1), kind, 30)
-    assert truth <= stats.binom.ppf(0.999, 30, 0.015) / 30
-    assert kind == "heavy tails" or anything <= stats.binom.ppf(0.999, 30, 0.05) / 30
-    assert kind in ("constant offset", "wander of 1,000 rows") or found >= 0.9
+    anything, truth, covered, found = trials.rates(np.random.default_rng(1), kind, 100)
+    assert truth <= stats.binom.ppf(0.99, 100, 0.015) / 100
+    assert covered >= stats.binom.ppf(0.01, 100, 0.95) / 100
+    assert (anything > stats.binom.ppf(0.99, 100, 0.05) / 100) == (kind == "heavy tails")
+    assert found >= (0.05 if kind in ("constant offset", "wander of 1,000 rows") else 0.95)
 
 
 def test_an_array_may_leave_out_the_wander_and_gets_the_same_test():
@@ -145,8 +146,8 @@ def test_an_honest_filter_with_small_innovations_passes():
     assert g.check(run).findings[0].size < 1
     verdict = g.testing.assert_consistent(run, truth=reference)
     assert (verdict.status, verdict.findings) == ("consistent", ())
-    assert "honest against the truth" in verdict.to_dict()["summary"]
-    assert "Lower neither" in verdict.notes[0]
+    assert verdict.accuracy.interval[0] < 1 < verdict.accuracy.interval[1]
+    assert "Keep Q and R" in verdict.notes[0]
 
 
 def test_one_point_cannot_vouch_for_a_filter():

@@ -33,7 +33,7 @@ def test_the_page_in_a_browser(tmp_path):
         page.goto((tmp_path / "r.html").as_uri())
         assert page.title() == NAME
         assert page.inner_text("h1").startswith("Inconsistent")
-        assert NAME in page.inner_text("h2")
+        assert NAME in "".join(page.locator("h2").all_inner_texts())
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         assert [url for url in fetched if not url.startswith("data:")] == [(tmp_path / "r.html").as_uri()]
         for width, beside in ((1280, True), (375, False)):
@@ -77,9 +77,9 @@ def test_a_phones_pictures_have_large_letters_and_a_legend_clear_of_the_data():
     results = g.estimate(model, z, gate=0.99), g.tune(model, z, robust=False)
     pictures = [part.picture for own in results for part in pages_of(own, None)[0].parts if part.picture]
     assert len(pictures) > 4
-    for draw in pictures:
+    for picture in pictures:
         figure = Figure(layout="constrained")
-        draw(ax=(ax := figure.add_subplot()))
+        picture.draw(ax := figure.add_subplot())
         narrow(ax)
         figure.draw_without_rendering()
         points = [own.get_fontsize() for own in figure.findobj(Text) if own.get_text() and own.get_visible()]

@@ -25,13 +25,13 @@ def test_the_example_project_passes_and_catches_each_bug(tmp_path):
     for old, new, message in (
         ("[4.0, 1e-5]", "[1.0, 0.25e-5]", "R is likely too small"),
         ("Q_DENSITY = 0.5", "Q_DENSITY = 0.05", "Q is likely too small"),
-        (", residual=residual", "", "unwrapped angle"),
+        (", residual=residual", "", "wrapping of angles"),
         ("DT = 0.5", "DT = 0.2", "Q is likely too small"),
     ):
         (project / "radar_filter.py").write_text(source.replace(old, new))
         output = run()
         assert "2 failed" in output
-        assert message in output
+        assert message in " ".join(output.replace("\nE ", " ").split())
         assert "worse than its baseline" in output
 
 

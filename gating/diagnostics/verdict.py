@@ -10,7 +10,7 @@ from gating._base.arguments import Floats
 from gating._base.printing import Printable, counted, number, paragraph, percent, span
 from gating._base.results import Summarised
 from gating.diagnostics.finding import Doubt, Finding
-from gating.diagnostics.flights.result import FlightHealth, Health
+from gating.diagnostics.flight_health import FlightHealth, Health
 from gating.diagnostics.remedy import applied
 
 Status = Literal["consistent", "inconsistent", "inconclusive"]

@@ -86,6 +86,10 @@ class Uncertainty:
         cov[np.ix_(free, free)] = inverse * np.sqrt(np.outer(widening[free], widening[free]))
         return cls(objective, optimum, cov, widening, vanished, idle, budget.seconds_left() < _LEISURE)
 
+    def widened(self, factor: float) -> Uncertainty:
+        """For a likelihood that claims this many times the information that it has."""
+        return replace(self, cov=self.cov * factor, widening=self.widening * factor)
+
     def error(self, index: int) -> float:
         """The standard error by the curvature alone."""
         return math.sqrt(self.cov[index, index] / self.widening[index])

@@ -104,13 +104,11 @@ def _untold_warning(space: Parameters, untold: list[int], restored: list[int]) -
     )
 
 
-def _bound_warning(space: Parameters, index: int, side: int, value: float) -> str:
+def _bound_warning(space: Parameters, index: int, side: int) -> str:
     name, which = space.names[index], "lower" if side < 0 else "upper"
     if space.limited[index, int(side > 0)]:
-        return (
-            f"{name} is held at its {which} bound, {number(value)}. The other values are fitted around that."
-        )
-    return f"{name} stopped at {number(value)}, the {which} end of its search. Give bounds to look further."
+        return f"{name} is held at its {which} bound. The other values are fitted around that."
+    return f"{name} stopped at the {which} end of its search. Give bounds to look further."
 
 
 def _left_open(space: Parameters, uncertainty: Uncertainty, exact: Bools, loss: float) -> dict[int, float]:
@@ -201,7 +199,7 @@ def describe(
         if kinds[i] == "correlation":
             parameters[name] = _correlation(space, uncertainty, i, alpha)
             if side and space.limited[i, int(side > 0)]:
-                warnings.append(_bound_warning(space, i, side, parameters[name].value))
+                warnings.append(_bound_warning(space, i, side))
             elif np.ptp(parameters[name].interval) > 1.9:
                 unknown.append(name)
             continue
@@ -212,7 +210,7 @@ def describe(
         parameters[name] = Parameter._deferred(value, find, kinds[i])
         if side and i not in fixed:
             if i not in untold and not (side < 0 and space.floored[i]):
-                warnings.append(_bound_warning(space, i, side, value))
+                warnings.append(_bound_warning(space, i, side))
         elif i in settings:
             continue
         elif exact[i]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gating.diagnostics.flights.result import LARGE, Change, Event, FlightHealth
+from gating.diagnostics.flight_health import LARGE, Change, Event, FlightHealth
 from gating.plots.style import BLUE, CYCLE, GREY, ORANGE, RED, axes, finish, text, thinned
 
 _AROUND = 15.0  # seconds drawn on each side of an event

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from gating._base.arguments import Floats
 from gating._base.data import as_json
-from gating._base.notes import About, about, detail, is_detail, without
+from gating._base.notes import About, about, detail, without
 from gating._base.printing import counted, listed, number, percent, span
 from gating._base.time import stamp
 from gating.diagnostics.verdict import Verdict
@@ -106,7 +106,9 @@ def against_truth(fit: Fit) -> list[Part]:
 
 
 def in_a_line(name: str, verdict: Verdict, shown: Shown) -> Part:
-    return Part(name, [f"{verdict.status.capitalize()}: {verdict._headline}"], shown=shown, lead=f"{name}: ")
+    return Part(
+        f"{name}, in brief", [f"{verdict.status}: {verdict._headline}"], shown=shown, lead=f"{name}: "
+    )
 
 
 def what_is_left(verdict: Verdict, heading: str) -> Summary:
@@ -129,14 +131,6 @@ def path_of(fit: Fit) -> list[Part]:
         if fit._logs
         else []
     )
-
-
-def _warnings(fit: Fit) -> Iterator[str]:
-    """One that may give an angle says that it is not in degrees, as the table is."""
-    in_radians = bool(_units(fit))
-    for own in without(fit.warnings, {About.MODEL}):
-        sized = in_radians and about(own) in (About.UNIDENTIFIED, About.COLLAPSE) and not is_detail(own)
-        yield f"{own} Angles here are in radians." if sized else own
 
 
 def data_of(fit: Fit) -> dict[str, Any]:
@@ -192,7 +186,7 @@ def summarise(fit: Fit, again: Callable[[], Fit] | None = None) -> Summary:
         parts,
         (verdicts.tuning_method(fit.after), *left.method),
         [f"Fitted: {fitted}", *margin_of(fit), *advice],
-        list(_warnings(fit)),
+        without(fit.warnings, {About.MODEL}),
         left.notes,
         data=lambda: {"summary": headline, **data_of(fit)},
         row=row_of(fit),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gating._base.printing import listed
-from gating.diagnostics.flights.result import Event, FlightHealth
+from gating.diagnostics.flight_health import Event, FlightHealth
 from gating.diagnostics.verdict import Verdict
 from gating.presenting.summary import Part, Shown, Summary, picture, printed
 

@@ -6,7 +6,6 @@ import base64
 import io
 import warnings
 from collections.abc import Sequence
-from importlib import import_module
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -31,11 +30,10 @@ def _pictures(picture: Picture) -> tuple[str, str]:
     """One picture, laid out for a desktop and for a phone."""
     from matplotlib.figure import Figure
 
-    module, _, name = picture.function.partition(".")
     figure = Figure(figsize=(0.9 * SIZE[0], 0.95 * SIZE[1]), layout="constrained")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the text beside the picture has the name
-        getattr(import_module(f"gating.plots.{module}"), name)(*picture.args, ax=(ax := figure.add_subplot()))
+        picture.draw(ax := figure.add_subplot())
         wide = _png(figure, 160)
         narrow(ax)
         return wide, _png(figure, 190)

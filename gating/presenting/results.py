@@ -35,8 +35,9 @@ def summarise(result: Any, scene: Scene) -> Summary:
     return studies.summarise(result) if isinstance(result, Study) else of_run(result, check(result), scene)
 
 
-def pages_of(result: Any, scene: Scene) -> list[Summary]:
+def pages_of(result: Any, scene: Scene | None = None) -> list[Summary]:
     """A dict of verdicts, or of many results, gets an overview."""
+    scene = scene or Scene()
     if not isinstance(result, Mapping):
         return [summarise(result, scene)]
     if not result:

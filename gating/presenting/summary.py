@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from gating._base.data import FORMAT
@@ -30,6 +31,10 @@ class Picture(NamedTuple):
 
     function: str
     args: tuple[Any, ...]
+
+    def draw(self, ax: Any) -> Any:
+        module, _, name = self.function.partition(".")
+        return getattr(import_module(f"gating.plots.{module}"), name)(*self.args, ax=ax)
 
 
 def picture(function: str, *args: Any) -> Picture:

@@ -87,9 +87,19 @@ def compare(
         raise GatingError(f"{path}: there is no baseline yet. Make it with {how_to_update}, and commit it.")
     old, scored = read_document(path, _Baseline, "JSON"), log_of(log)
     new, flight = profiles(scored), scored._sources[0].flight
-    if flight is not None and not old.in_use:  # it also scored sources while they were not in use
-        whole = {name for name in scored.sensors if (scored[name].dof > 0).mean() > _IN_USE}
-        old = old.model_copy(update={"sensors": {k: own for k, own in old.sensors.items() if k in whole}})
+    if flight is not None and not old.in_use and truth is None:
+        # It also scored sources while they were not in use, so of those only a rise in the level can be told.
+        whole = {
+            k: own for k, own in old.sensors.items() if k not in new or (scored[k].dof > 0).mean() > _IN_USE
+        }
+        parts = {
+            k: {"level": own["level"]}
+            for k, own in old.sensors.items()
+            if k not in whole and "level" in own.keys() & new[k].keys()
+        }
+        return regressions(whole, new, alpha, tolerance) + regressions(
+            parts, new, alpha, tolerance, cautious=True
+        )
     if old.truth is None and truth is None:
         return regressions(old.sensors, new, alpha, tolerance)
     if old.truth is None:

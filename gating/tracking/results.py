@@ -61,8 +61,14 @@ class Tracking(Plottable):
         if history.records and not doubts:
             signs = (*misregistered(history), *broken(history), *just_outside(history, log))
             doubts = tuple(unshared(history))
-        first, *rest = self._sources
-        return replace(log, _sources=(replace(first, signs=signs, doubts=doubts), *rest))
+        first = self._sources[0].name
+        sources = (
+            replace(
+                own, signs=tuple(each for each in signs if (each.sensor or first) == own.name), doubts=doubts
+            )
+            for own in self._sources
+        )
+        return replace(log, _sources=tuple(sources))
 
     def _log(self) -> Innovations:
         logs, m = [r.log for r in self._records], max(len(source.components) for source in self._sources)

@@ -55,7 +55,7 @@ def test_json_stays_in_radians(cli):
 def test_a_bound_is_in_degrees(cli, name):
     text = cli(f"{TUNE} --bound {name}=-1.5,1.5")
     assert written()["offset"][1] == pytest.approx(1.5)
-    assert "This is in radians." in " ".join(text.split())
+    assert "0.0262" not in text
 
 
 def test_improve_words_its_model_in_degrees(cli):

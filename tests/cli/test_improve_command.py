@@ -26,7 +26,7 @@ def test_filter_track_and_simulate_take_what_it_writes(cli):
     assert "modes" in text
     assert "Before:" not in text
     assert isinstance(g.load_model("m.toml").motion, g.Switching)
-    assert "Before and after" in Path("r.html").read_text(encoding="utf-8")
+    assert "What was tried" in Path("r.html").read_text(encoding="utf-8")
 
     cli("tune z.csv --out plain.toml " + READ)
     plain, rich = (cli(f"filter z.csv --model {own}.toml --json")["runs"][0] for own in ("plain", "m"))

@@ -54,7 +54,10 @@ def test_a_forgotten_compass_is_not_consistent(cli):
     write(compass="false")
     verdict = cli(f"{TRACK} --json")["verdict"]
     assert verdict["status"] == "inconclusive"
-    assert re.search("west and east never share a track.*compass.*place.*offset", verdict["summary"])
+    assert re.search(
+        "west and east never share a track.*compass.*place.*offset",
+        " ".join([verdict["summary"], *verdict["notes"]]),
+    )
 
 
 def test_tune_gives_the_clutters_unit_and_writes_it(cli):

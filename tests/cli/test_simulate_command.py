@@ -35,7 +35,7 @@ def test_two_keys_at_once(cli):
 
 def test_a_region_frames_the_reports_tracks(cli, monkeypatch):
     framed = []
-    monkeypatch.setattr("gating.plots.tracks", lambda *_, region, **__: framed.append(region.tolist()))
+    monkeypatch.setattr("gating.plots.scenes.tracks", lambda *_, region, **__: framed.append(region.tolist()))
     cli("simulate crossing --report r.html --region -100,100,-50,50")
     assert framed == [[[-100, 100], [-50, 50]]]
     assert "needs --report" in cli("simulate crossing --region 0,1,0,1", code=2)

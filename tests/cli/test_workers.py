@@ -50,19 +50,21 @@ def test_tuning_groups(cli, ships, places):
     first, *rest = [cli(f"tune ships.csv --by ship --q 2 --std 1 --json {where}") for where in places]
     assert [fit["before"]["status"] for fit in first["fits"]] == ["inconsistent"] * 3
     assert rest == [first, first]
-    assert len({cli(f"tune ships.csv --by ship {where}") for where in places}) == 1
+    assert len({cli(f"tune ships.csv --by ship --white {where}") for where in places}) == 1
 
 
 def test_a_report_keeps_the_likelihood_of_a_fit_made_elsewhere(cli, ships, places, monkeypatch):
     drawn = []
     monkeypatch.setattr(
-        "gating.plots.likelihood", lambda fit, ax: drawn.append((fit.log_likelihood, bool(fit._top)))
+        "gating.plots.likelihoods.likelihood",
+        lambda fit, ax: drawn.append((fit.log_likelihood, bool(fit._top))),
     )
-    monkeypatch.setattr("gating.presenting.html._pictures", lambda draw: (draw(ax=None), ("", ""))[1])
-    for name in ("plots.nis", "plots.qq", "plots.choice.finding"):
-        monkeypatch.setattr(f"gating.{name}", lambda *_, **__: None)
+    monkeypatch.setattr(
+        "gating.presenting.html._pictures",
+        lambda own: (own.function.startswith("likelihoods") and own.draw(None), ("", ""))[1],
+    )
     for where in places[:2]:
-        cli(f"tune ships.csv --by ship --report r.html --force {where}")
+        cli(f"tune ships.csv --by ship --white --report r.html --force {where}")
     assert len(drawn) == 6
     assert drawn[:3] == drawn[3:]
 

@@ -123,4 +123,4 @@ def test_a_note_explains_a_low_mean_nis_beside_overconfidence(size, noted):
     residuals[nis < 9.2] *= 0.5 if noted else 1
     verdict = g.check(g.Innovations.from_arrays(residuals, np.eye(2), gate=0.99))
     assert verdict.status == "inconsistent"
-    assert any("leaves out the rows that the gate rejected" in own for own in verdict.notes) == noted
+    assert any("leaves out the rejected rows" in own for own in verdict.notes) == noted

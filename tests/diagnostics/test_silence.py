@@ -8,6 +8,7 @@ from scipy.stats import binom, norm
 from typer.testing import CliRunner
 
 import gating as g
+from gating._base.notes import is_detail
 from gating.cli import app
 from gating.filterpy import watch
 from gating.innovations import silent_tails
@@ -48,7 +49,7 @@ def exit_code(*arguments):
 )
 def test_a_silent_end_is_inconclusive(log):
     assert g.check(log).status == "inconclusive"
-    with pytest.raises(AssertionError, match=r"(?s)ends in silence.*700 rows.*diverged"):
+    with pytest.raises(AssertionError, match=r"(?s)diverged.*700 rows"):
         assert_consistent(log, must_detect=None)
 
 
@@ -69,7 +70,7 @@ def test_an_allowed_finding_does_not_hide_the_silence():
 )
 def test_empty_cells_to_the_end(tmp_path, columns):
     path = written(tmp_path / "log.csv", **columns)
-    assert "700 rows, from line 302" in g.check(g.read_innovations(path, dof=1)).to_dict()["summary"]
+    assert "700 rows, from line 302" in g.check(g.read_innovations(path, dof=1)).notes[0]
     assert exit_code(path, "--dof", 1) == 3
 
 
@@ -100,7 +101,7 @@ def test_one_sensor_that_stops_is_a_note(tmp_path):
     "residuals", [DIVERGED[:309], DIVERGED[::-1], np.r_[GOOD[:150], DIVERGED[-40:], DIVERGED[150:350]]]
 )
 def test_ordinary_gaps_pass(residuals):
-    assert assert_consistent(bare(residuals)).notes == ()
+    assert all(map(is_detail, assert_consistent(bare(residuals)).notes))
 
 
 @pytest.mark.parametrize("missing", [0.3, 0.9, 0.97])
@@ -170,15 +171,15 @@ def test_a_monitor_allows_gaps_and_learns_a_slow_sensor():
 def test_empty_rows_with_no_time_column(tmp_path, columns):
     path = tmp_path / "log.csv"
     pd.DataFrame(columns).to_csv(path, index=False)
-    assert "700 rows, from line 302" in g.check(g.read_innovations(path, dof=1)).to_dict()["summary"]
+    assert "700 rows, from line 302" in g.check(g.read_innovations(path, dof=1)).notes[0]
     pd.DataFrame(columns)[:305].to_csv(path, index=False)
-    assert assert_consistent(g.read_innovations(path, dof=1)).notes == ()
+    assert all(map(is_detail, assert_consistent(g.read_innovations(path, dof=1)).notes))
 
 
 def test_separators_after_a_table_with_times_are_no_silence(tmp_path):
     path = written(tmp_path / "log.csv", nis=GOOD**2)
     path.write_text(path.read_text() + ",\n" * 700)
-    assert assert_consistent(g.read_innovations(path, dof=1)).notes == ()
+    assert all(map(is_detail, assert_consistent(g.read_innovations(path, dof=1)).notes))
 
 
 def test_partial_silences_are_notes(tmp_path):

@@ -166,8 +166,8 @@ def test_jitter_adds_noise_along_the_velocity():
 @pytest.mark.parametrize("make", [with_modes, with_outliers])
 def test_the_log_is_chi_square_when_the_model_is_right(make):
     rng = np.random.default_rng(0)
-    alarms, rejected = rates(rng, make, 100, gate=0.99)
-    assert alarms <= stats.binom.ppf(0.99, 100, 0.08) / 100
+    alarms, rejected = rates(rng, make, 400, gate=0.99)
+    assert alarms <= stats.binom.ppf(0.99, 400, 0.05) / 400
     assert 0.008 < rejected < 0.013
     assert rates(rng, make, 20, true_r=1.5)[0] >= 0.9
 

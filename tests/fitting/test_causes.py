@@ -1,9 +1,8 @@
 """`diagnose` weighs a sensor's faults, and a Q that varies, against wrong Q and R."""
 
-import re
-
 import numpy as np
 import pytest
+from scipy import stats
 
 import gating as g
 from trials import cause as trials
@@ -16,11 +15,11 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.mark.parametrize("fault", trials.FAULTS)
-def test_each_fault_is_named_first(rng, fault):
-    right, covered, _ = trials.found(rng, fault, 4)
-    assert right >= 0.75
-    assert covered >= 0.5
+def test_each_fault_is_named_first_and_its_interval_holds_its_size(rng):
+    right, covered, _ = np.transpose([trials.found(rng, fault, 6) for fault in trials.FAULTS])
+    runs = 6 * len(right)
+    assert right.min() >= 5 / 6
+    assert covered.mean() >= stats.binom.ppf(0.01, runs, 0.95) / runs
 
 
 def test_two_correct_sensors_seldom_raise_an_alarm(rng):
@@ -28,12 +27,11 @@ def test_two_correct_sensors_seldom_raise_an_alarm(rng):
 
 
 @pytest.mark.parametrize("fault", ["delay", "offset", "scale", "wander"])
-def test_the_advice_as_written_mends_the_filter(rng, fault):
+def test_the_remedy_mends_the_filter(rng, fault):
     z, model = trials.pair(rng, fault)[0], trials.pair_model()
-    advice = g.diagnose(model, z).findings[0].advice
-    argument = re.search(rf"{fault}=(\[.*?\]|Wander\(.*?\)|[\d.]+)", advice).group()
-    sensor = eval(f"Position(std={STD}, {argument})", {"Position": g.Position, "Wander": g.Wander})
-    mended = g.Model(model.motion, {**model.sensors, "b": sensor})
+    verdict = g.diagnose(model, z)
+    assert (verdict.findings[0].remedy.sensor, verdict.findings[0].remedy.setting) == ("b", fault)
+    mended = verdict.apply(model)
     assert g.check(g.estimate(mended, z), alpha=0.001).status == "consistent"
 
 

@@ -52,5 +52,5 @@ def test_walds_tests_keep_the_false_alarms_and_the_power(monkeypatch):
 
 def test_a_further_finding_with_no_sensor_is_listed_by_its_cause():
     verdict = g.diagnose(*sensors(np.random.default_rng(2), 1, 300, [3]))
-    findings = (replace(verdict.findings[0], sensor=None, cause="overconfident"),) * 5
+    findings = (replace(verdict.findings[0], sensor=None, cause="overconfident"),) * 4
     assert "Also: overconfident." in str(replace(verdict, findings=findings))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import gating as g
+from gating.presenting.fits import noise_of
 from trials.mode import DWELL, QS, SHARE, with_modes, with_outliers
 from trials.simulate import STD, base_model
 
@@ -20,7 +21,7 @@ def test_a_fit_of_modes_prints_pickles_and_reports(tmp_path):
     model, z = with_modes(np.random.default_rng(0))
     fit = g.tune(model, z, free=["dwell", "share"])
     assert list(fit.parameters) == ["Q[0]", "Q[1]", "R[sensor]", "dwell", "share[1]"]
-    assert "of the time, q = " in fit._noise()[1]
+    assert "of the time, q = " in noise_of(fit)[1]
     assert json.loads(json.dumps(fit.to_dict()))["motion"]["share"] == fit.model.motion.share.tolist()
     assert str(pickle.loads(pickle.dumps(fit))) == str(fit)
     g.report(fit, tmp_path / "fit.html")
@@ -50,9 +51,9 @@ def test_a_sensors_own_outliers_replace_the_robust_stage():
 def test_a_model_at_fault_points_to_improve():
     rng = np.random.default_rng(0)
     z = with_modes(rng)[1]
-    assert "gating.improve" in said(g.tune(base_model(), with_outliers(rng)[1], robust=False))
-    assert "gating.improve" in said(g.diagnose(base_model(), z))
-    assert "gating.improve" in said(g.diagnose(base_model(), with_outliers(rng)[1]))
+    assert "gating improve" in said(g.tune(base_model(), with_outliers(rng)[1], robust=False))
+    assert "gating improve" in said(g.diagnose(base_model(), z))
+    assert g.diagnose(base_model(), with_outliers(rng)[1]).findings[0].remedy.kind == "gate"
 
 
 def test_the_picture_stacks_the_modes():
@@ -77,5 +78,5 @@ def test_a_state_is_unobserved_only_if_no_mode_shows_it():
 
 
 def test_a_misspelt_setting_lists_those_of_the_modes():
-    with pytest.raises(g.GatingError, match=r"jitter with a sensor.*dwell, share\[1\]"):
+    with pytest.raises(g.GatingError, match=r"with a sensor.*dwell, share\[1\]"):
         g.tune(*with_modes(np.random.default_rng(0), steps=20), free=["dwel"])

@@ -35,7 +35,7 @@ def figures(fit):
 
 def in_full(monkeypatch, *given, **options):
     with monkeypatch.context() as patch:
-        patch.setattr(tuning, "sharp_top", lambda _: None)
+        patch.setattr(tuning, "sharp_top", lambda *_: None)
         patch.setattr(curvature, "MANY", np.inf)
         patch.setattr(robust, "MANY", np.inf)
         return g.tune(*given, **options)

@@ -55,7 +55,7 @@ def test_the_fit_is_the_top_of_the_gated_filters_likelihood():
     q, std = 5 * fit.parameters["Q"].value, 3 * fit.parameters["R[gps]"].value ** 0.5
     for a, b in [(1.3, 1), (0.7, 1), (1, 1.1), (1, 0.9)]:
         assert height(trials.model(q * a, std * b)) < fit.log_likelihood
-    assert "no gate" in g.tune(trials.model(), z, t=t, truth=reference).warnings[0]
+    assert "gate=0.999" in g.tune(trials.model(), z, t=t, truth=reference).warnings[0]
 
 
 def test_slow_error_raises_r_and_the_cost_is_named(wandering):

@@ -202,7 +202,7 @@ def test_a_baseline_from_before_sources_were_left_out_still_compares(read, tmp_p
     stored = json.loads(path.read_text())
     assert (stored["format"], stored.pop("in_use")) == (2, True)
     path.write_text(json.dumps(stored | {"format": 1}))
-    late = Topic("estimator_status_flags", T[[0, 250]], on)
+    late = Topic("estimator_status_flags", T[[0, 60]], on)
     g.testing.assert_no_worse(read(flight([*newest(), late])), path)
     with pytest.raises(AssertionError, match="overconfident"):
         g.testing.assert_no_worse(read(flight([*newest(1.5 * INNOVATION), late])), path)

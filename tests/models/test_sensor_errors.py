@@ -120,7 +120,7 @@ def test_tune_finds_a_delay_within_bounds():
         (lambda: g.Position(std=1, wander=3), "must be a Wander"),
         (lambda: g.Position(std=1, scale=0), "scale must not be 0"),
         (lambda: g.Model(g.RandomWalk(2, 1), g.Position(std=1, offset=[1, 2, 3])), r"each of \(x, y\)"),
-        (lambda: g.tune(fused(0), {"gps": ([0, 1], np.eye(2))}, free=["lag[gps]"]), "Give one of delay"),
+        (lambda: g.tune(fused(0), {"gps": ([0, 1], np.eye(2))}, free=["lag[gps]"]), "Give one of .*delay"),
         (lambda: g.tune(fused(0), {"gps": ([0, 1], np.eye(2))}, bounds={"R": (2, 1)}), "leaves no value"),
     ],
 )

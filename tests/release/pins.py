@@ -83,6 +83,10 @@ def differences(old, new, rtol, place=""):
                 yield f"{place}.{key} is lost"
             elif key == "factor" and new[key] is None and (own or 1) < 1:  # as the changelog says
                 yield from differences(own, new["size"], rtol, f"{place}.size")
+            elif (
+                key == "detectable" and own and rtol
+            ):  # it follows the share of alpha that the level's test gets
+                yield from differences(own, new[key], max(rtol, 0.05), f"{place}.{key}")
             elif key not in SENTENCES:
                 yield from differences(own, new[key], rtol, f"{place}.{key}")
             elif type(own) is not type(new[key]):

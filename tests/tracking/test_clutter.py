@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.stats import multivariate_normal
 
 import gating as g
@@ -32,7 +33,10 @@ def test_a_sensor_cannot_miss_what_only_another_sees():
 
 @pytest.mark.parametrize(("per_gate", "scores"), [(0.05, False), (0.2, True)])
 def test_check_does_not_cry_wolf(per_gate, scores):
-    assert trials.checked(np.random.default_rng(1), per_gate, 13, scores=scores)[1] <= 0.08
+    assert (
+        trials.checked(np.random.default_rng(1), per_gate, 40, scores=scores)[1]
+        <= stats.binom.ppf(0.99, 40, 0.05) / 40
+    )
 
 
 def test_check_still_sees_a_large_fault():
@@ -49,7 +53,11 @@ def test_diagnose():
 
 
 def test_diagnose_finds_r_on_crossing_targets():
-    assert trials.diagnosed(np.random.default_rng(4), 0.2, 2, 2.0, trials.crossing)[1] == 1
+    rng = np.random.default_rng(4)
+    assert trials.diagnosed(rng, 0.2, 2, 2.0, trials.crossing)[1] == 1
+    assert (
+        trials.diagnosed(rng, 0.2, 3, 1.0, trials.crossing)[0] <= 1 / 3
+    )  # at a rate of 5%, more come once in 140
 
 
 def test_tune_finds_q_r_pd_and_the_density():

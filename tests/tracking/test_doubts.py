@@ -59,7 +59,10 @@ def test_with_no_track_the_advice_is_on_birth_and_clutter():
     tracking = g.Tracker(model, birth=g.Gaussian(np.zeros(4), 1)).run(
         [(t, [[99 * t, 0]]) for t in range(200)]
     )
-    assert re.match("no track was confirmed.*birth.*clutter density", g.check(tracking).to_dict()["summary"])
+    assert re.match(
+        "no track was confirmed.*birth.*clutter density",
+        " ".join(str(g.check(tracking)).split()).partition(": ")[2],
+    )
 
 
 def test_the_advised_dwell_is_the_time_between_turns():
@@ -81,8 +84,8 @@ def test_the_share_rejected_is_reconciled_with_the_table():
         residuals[beyond], axis=1, keepdims=True
     )  # just outside the gate
     verdict = g.check(g.Innovations.from_arrays(residuals, np.eye(2), gate=0.99))
-    counted, more = re.search(r"\((\d+) of [\d,]+; (\d+) more", verdict.findings[0].evidence).groups()
-    assert int(counted) + int(more) == verdict.sensors["sensor"].rejected
+    assert verdict.findings[0].cause == "outliers"
+    assert verdict.findings[0].size == pytest.approx(verdict.sensors["sensor"].rejected / 2000, abs=0.02)
 
 
 def test_slips_get_a_hint():

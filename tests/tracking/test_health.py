@@ -44,8 +44,7 @@ def test_any_offset_is_measured_and_giving_it_mends_the_tracks(size, sign):
     (finding,) = examine(trials.two_positions(0, sign * size))
     assert (finding.sensor, finding.component) == ("b", "x")
     assert finding.size == pytest.approx(sign * size, abs=6)  # four standard errors of 10 √(2 / 100)
-    assert "An offset in a fits as well" in finding.advice
-    mended = trials.two_positions(0, sign * size, offset=[finding.size, 0])
+    mended = trials.two_positions(0, sign * size, offset=finding.remedy.value)
     assert (tracks(mended), examine(mended)) == (1, [])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from gating._base.arguments import Floats
 from gating._base.printing import counted, listed
-from gating.diagnostics.flights.result import Event
+from gating.diagnostics.flight_health import Event
 from gating.innovations.flight import Aid, Flight, Mark
 
 _STEADY = ("GNSS", "barometer", "vision")  # other devices come and go in ordinary flight

@@ -10,10 +10,10 @@ import numpy as np
 from gating._base.notes import About, about
 from gating._base.printing import counted, listed, number
 from gating.diagnostics.finding import CAUTIOUS, Doubt, Finding
+from gating.diagnostics.flight_health import Change, Event, FlightHealth, Health, Use
 from gating.diagnostics.flights.caveats import asides, caveats
 from gating.diagnostics.flights.events import NEAR, clusters, episodes, is_event
 from gating.diagnostics.flights.noise import described, far_off, too_noisy
-from gating.diagnostics.flights.result import Change, Event, FlightHealth, Health, Use
 from gating.diagnostics.flights.wording import event_of
 from gating.diagnostics.quality import ends
 from gating.diagnostics.verdict import Verdict

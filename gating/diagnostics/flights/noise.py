@@ -13,7 +13,7 @@ import numpy as np
 from gating._base import chi2
 from gating._base.arguments import Bools, Floats
 from gating._base.printing import number
-from gating.diagnostics.flights.result import Change
+from gating.diagnostics.flight_health import Change
 from gating.innovations.flight import Aid, Knob
 
 _FEWEST = 20  # rows

@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable, Sequence
 
 from gating._base.printing import listed, number
+from gating.diagnostics.flight_health import Event
 from gating.diagnostics.flights.events import NEAR, Episode, upset
 from gating.diagnostics.flights.noise import described
-from gating.diagnostics.flights.result import Event
 from gating.innovations.flight import Aid, Flight, Mark
 
 _BESIDE = 5.0  # seconds before an event, and after its start, in which the autopilot's words belong to it

@@ -115,7 +115,9 @@ class Logs:
     def objective(self, likelihood: Likelihood | TruthLikelihood) -> Objective:
         if isinstance(likelihood, TruthLikelihood):
             own = likelihood.gated()
-            return replace(own, terms=lambda theta: self._scattered(likelihood, own.terms(theta)))
+            return replace(
+                own, terms=lambda theta: self._scattered(likelihood, own.terms(theta)), rows=self.rows
+            )
         own, cells = likelihood.gaussian(), np.concatenate(self.cells)
         if not cells.any():
             return own

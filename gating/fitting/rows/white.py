@@ -29,6 +29,16 @@ _TAUS = 30.0, 60.0
 """In seconds: of the wanders that stand for the rest of a stated variance, in a usual cut and in a deep one."""
 
 
+def _may_mimic(problems: list[Problem], model: Model, stated: Stated | None) -> bool:
+    """Whether modes or jitter, which can pass for a receiver's own smoothing, come with a deep cut of some R."""
+    levels = model.motion.sensor_scale if model.motion._mode_count > 1 else np.ones(1)
+    if len(levels) == 1 and not any(own.jitter for own in model.sensors.values()):
+        return False
+    totals = stated.totals if stated else {}
+    deep = any((own > _DEEP * scatter(problems, model, name)).any() for name, own in totals.items())
+    return deep or bool(levels.max() > _DEEP**2 * levels.min())
+
+
 def shows_white(problems: list[Problem], model: Model, stated: Stated | None) -> bool:
     """``model`` is the plain fit to these logs, which hold no outliers.
 
@@ -51,6 +61,8 @@ def shows_white(problems: list[Problem], model: Model, stated: Stated | None) ->
         }
     if not paces:
         return True
+    if _may_mimic(problems, model, stated):
+        return False
     screen = Screen(problems, model, Freedom.scaled(model), paces)
     for name, total in stated.totals.items() if stated else ():
         if name in paces:

@@ -43,6 +43,9 @@ from gating.tracking import Tracker
 from gating.tracking.sensing import sensing_of
 
 _CROWDED, _ROUNDS, _FEWEST = 0.4, 8, 20
+_MERGING = 2.5
+"""The likelihood merges the ways to associate a scan, and so understates the variance of a fit, by this share for
+each false detection in a gate."""
 _CROWDED_AFTER = 0.5
 """False alarms depend on the gates of the model under test, so those of a noisier fit may hold this many."""
 
@@ -155,7 +158,9 @@ def gather_scans(space: Space, given: Scans, asked: Asked, white: bool) -> Evide
     optimum, tally = _fit(likelihood, given, theta)
     crowding, company = likelihood.crowding(tally)
     objective, exact = likelihood.objective(), np.zeros(len(space.names), bool)
-    uncertainty = Uncertainty.at(objective, optimum, space.is_variance, misfit=False)
+    uncertainty = Uncertainty.at(objective, optimum, space.is_variance, misfit=False).widened(
+        1 + _MERGING * min(crowding, 1)
+    )
     scene = likelihood.scene
     sensing = {
         "detection_probability": dict(zip(space.start.sensors, scene.detection, strict=True)),

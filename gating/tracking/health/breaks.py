@@ -21,6 +21,7 @@ _SHARP = 3.0
 """A change of velocity is a manoeuvre at this many times the median change within tracks."""
 _LOSS, _SHARP_LOSS = 2e-3, 1e-4
 """For each hit, the second tracks that a correct tracker is allowed, and those at what looks like a manoeuvre."""
+_ASTRAY = 0.25  # the share of the losses to clutter that look like a manoeuvre
 _LOSS_IN_CLUTTER = 0.02  # the further second tracks, for each false detection in a gate
 _NARROW = 0.025  # a gate that rejects more than this share of good detections
 _TURNS = 10  # of two tracks on one target, that weigh as much as one break
@@ -199,5 +200,10 @@ def _manoeuvres(history: History, breaks: Breaks) -> Iterator[Finding]:
         f"against {number(usual, 2)} within tracks.",
         advice=advice,
         start=history.records[hits.scan[ends[0]]].t,
-        **of_tracks("manoeuvres", _poisson(count, breaks.by_chance + _SHARP_LOSS * len(hits.track))),
+        **of_tracks(
+            "manoeuvres",
+            _poisson(
+                count, breaks.by_chance + (_SHARP_LOSS + _ASTRAY * (_loss(history) - _LOSS)) * len(hits.track)
+            ),
+        ),
     )

@@ -11,6 +11,7 @@ __version__ = "0.2.0"
 _EXPORTS = {
     "association": ("associate",),
     "diagnostics": ("Monitor", "Verdict", "check"),
+    "comparing.versions": ("compare",),
     "controls": ("Controls",),
     "errors": ("GatingError", "GatingWarning"),
     "filtering": ("Filter", "Run", "estimate", "smooth"),
@@ -66,6 +67,7 @@ if _TYPE_CHECKING:
     from gating import stonesoup as stonesoup
     from gating import testing as testing
     from gating.association import associate as associate
+    from gating.comparing.versions import compare as compare
     from gating.controls import Controls as Controls
     from gating.diagnostics import *  # noqa: F403
     from gating.errors import *  # noqa: F403

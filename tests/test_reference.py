@@ -159,7 +159,7 @@ def test_one_point_cannot_vouch_for_a_filter():
 def test_a_baseline_catches_a_rise_in_rmse_or_overconfidence(tmp_path):
     (run, reference), path = slow_sensor(1.2), tmp_path / "baseline.json"
     g.testing.assert_no_worse(run, path, truth=reference, update=True)
-    assert json.loads(path.read_text())["format"] == 2
+    assert json.loads(path.read_text())["format"] == 3
     g.testing.assert_no_worse(run, path, truth=reference)
     for seed in range(1, 20):
         fresh, truth = slow_sensor(1.2, seed=seed)
@@ -175,11 +175,9 @@ def test_a_baseline_catches_a_rise_in_rmse_or_overconfidence(tmp_path):
             g.testing.assert_no_worse(subject, path, truth=truth)
 
 
-def test_a_baseline_with_no_truth_keeps_its_format(tmp_path):
+def test_a_baseline_with_no_truth_cannot_be_compared_with_one(tmp_path):
     (run, reference), path = slow_sensor(1.2), tmp_path / "baseline.json"
     g.testing.assert_no_worse(run, path, update=True)
-    stored = json.loads(path.read_text())
-    assert (stored["format"], set(stored)) == (1, {"format", "kind", "sensors"})
     with pytest.raises(AssertionError, match="made without the truth"):
         g.testing.assert_no_worse(run, path, truth=reference)
 

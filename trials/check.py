@@ -3,7 +3,8 @@
 import numpy as np
 
 import gating as g
-from gating.diagnostics.comparison import profiles, regressions
+from gating.comparing.measures import profiles
+from gating.comparing.sensors import Rules, regressions
 from trials.simulate import STD, Q, base_model, positions, spoil, wander
 
 R = STD**2
@@ -143,5 +144,7 @@ def regression_alarms(rng, runs, **change):
             g.testing.assert_consistent(new)
         except AssertionError:
             failed[0] += 1
-        failed[1] += bool(regressions(profiles(old.innovations), profiles(new.innovations), 0.001, 1.1))
+        failed[1] += bool(
+            regressions(profiles(old.innovations), profiles(new.innovations), Rules(0.001, 1.1))
+        )
     return failed / runs

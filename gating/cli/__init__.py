@@ -12,6 +12,7 @@ from typer.core import TyperGroup
 
 from gating._base.progress import watching
 from gating.cli.check import check_files
+from gating.cli.compare import compare
 from gating.cli.demo import demo
 from gating.cli.filter import filter_file
 from gating.cli.groups import expanded
@@ -62,6 +63,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo,
     "filter": filter_file,
     "check": check_files,
+    "compare": compare,
     "tune": tune_file,
     "improve": improve_file,
     "track": track_file,

@@ -29,6 +29,7 @@ def check_files(
     maker: Maker,
     columns: Columns,
     judging: Judging,
+    stored: options.Baseline,
     reference: Annotated[Path | None, Option("--reference", hidden=True)] = None,
 ) -> None:
     """Judge your own filter, or an autopilot's, from its log.
@@ -48,5 +49,7 @@ def check_files(
                 "Give it to gating filter, with the measurements and the model."
             )
         reading = reading_of(maker, columns, times)
-    job = partial(check_files, files, reading, maker.margin, judging, workers, output.report is not None)
-    run(job, output, [*files, judging.baseline], [judging.baseline])
+    job = partial(
+        check_files, files, reading, maker.margin, judging, stored, workers, output.report is not None
+    )
+    run(job, output, [*files, stored.baseline], [stored.baseline])

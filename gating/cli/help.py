@@ -38,6 +38,12 @@ _EXAMPLES = {
             "gating check estimates.csv --baseline good.json --update-baseline",
         ),
     ],
+    "compare": [
+        _LOG,
+        ("Filter it with one noise.", "gating filter log.csv --q 0.5 --std 2 --out old.csv"),
+        ("And with another.", "gating filter log.csv --q 0.5 --std 4 --out new.csv"),
+        ("See whether the second is better.", "gating compare old.csv new.csv"),
+    ],
     "tune": [
         _LOG,
         ("Fit the noise, and write a model file.", "gating tune log.csv --std 3 --out model.toml"),

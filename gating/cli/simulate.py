@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 def simulate(
     output: options.Output,
     workers: Workers,
+    stored: options.Baseline,
     scenario: Annotated[
         str | None,
         Argument(
@@ -97,18 +98,32 @@ def simulate(
 
     def job() -> Summary:
         if scenario is None:
-            if output.report or out or truth or runs or sweep or duration or period or region:
+            if (
+                output.report
+                or out
+                or truth
+                or runs
+                or sweep
+                or duration
+                or period
+                or region
+                or stored.baseline
+            ):
                 raise GatingError(
                     "which scenario? Give a file or a name; gating simulate alone lists the names."
                 )
             return jobs.shipped_scenarios()
         scene = scenario_of(scenario, model, duration, period)
         if runs is None and not sweep:
-            return jobs.once(scene, seed, region_of(region, output), out, truth, sources, output.force)
+            return jobs.once(
+                scene, seed, region_of(region, output), out, truth, sources, output.force, stored
+            )
         if out or truth:
             raise GatingError(
                 "--out and --out-truth hold one run. Leave out --runs, and choose the run with --seed."
             )
+        if stored.baseline is not None or stored.update:
+            raise GatingError("--baseline is for one run. Leave out --runs and --sweep.")
         if region is not None:
             raise GatingError("--region is for the tracks of one run. Leave out --runs and --sweep.")
         varied = dict(map(_sweep, sweep)) if sweep else None
@@ -116,7 +131,7 @@ def simulate(
             raise GatingError("a study sweeps one or two keys. Give --sweep once for each.")
         return jobs.study(scene, 100 if runs is None else runs, seed, varied, workers)
 
-    run(job, output, sources, [out, truth])
+    run(job, output, sources, [out, truth, stored.baseline])
 
 
 def _sweep(text: str) -> tuple[str, list[Any]]:

@@ -61,6 +61,7 @@ def track_file(
     times: options.Times,
     output: options.Output,
     life: TrackLife,
+    stored: options.Baseline,
     truth: Annotated[
         str | None,
         option(
@@ -82,5 +83,5 @@ def track_file(
 
     with reporting_errors():
         box = region_of(region, output)
-    job = partial(track_file, inputs, asdict(times), asdict(life), truth, box, out, output.force)
-    run(job, output, inputs.files, [out])
+    job = partial(track_file, inputs, asdict(times), asdict(life), truth, box, out, output.force, stored)
+    run(job, output, inputs.files, [out, stored.baseline])

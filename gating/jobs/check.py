@@ -13,17 +13,19 @@ from gating._base.arguments import fraction, one_of, real
 from gating._base.notes import About, about
 from gating._base.printing import counted, plain
 from gating._base.progress import doing
+from gating.comparing.snapshot import Snapshot
 from gating.diagnostics.checking import check, log_of
 from gating.diagnostics.verdict import Verdict
 from gating.errors import GatingError
 from gating.innovations import Innovations
 from gating.io.readers.logs import read_innovations
+from gating.jobs.baselines import held_to
 from gating.jobs.log_options import Judging
+from gating.jobs.options import Baseline
 from gating.jobs.workers import Workers
 from gating.presenting.pages import of_many
-from gating.presenting.summary import Part, Shown, Summary, printed, tally
+from gating.presenting.summary import Summary, printed, tally
 from gating.presenting.verdicts import summarise
-from gating.testing import baselines
 
 # Exit codes. Of several files' statuses, the first here decides.
 _CODES = {"unreadable": 2, "fault": 1, "inconsistent": 1, "unknown": 3, "inconclusive": 3}
@@ -132,30 +134,19 @@ def _of_several(results: list[_Result]) -> Summary:
     )
 
 
-def _against(baseline: Path, alone: Summary, worse: Sequence[str], updated: bool) -> Summary:
-    headline = (
-        f"{'Wrote' if updated else 'WORSE than' if worse else 'No worse than'} the baseline {baseline}."
-    )
-    parts = [Part(texts=[how], shown=Shown.TERMINAL, lead="- ") for how in worse]
-    parts += [Part("Judged alone", [alone.sentence], shown=Shown.IN_FULL, lead="Judged alone: ")]
-    parts += [replace(own, shown=own.shown & Shown.IN_FULL) for own in alone.parts]
-    status = "inconsistent" if worse else "consistent"
-    return Summary(headline, status, parts, alone.method, worse, exit_code=int(bool(worse)))
-
-
 def check_files(
     files: Sequence[Path],
     reading: dict[str, Any],
     margin: float | None,
     asked: Judging,
+    stored: Baseline,
     workers: Workers,
     drawn: bool,
 ) -> Summary:
     """``reading`` has the arguments of `read_innovations`. The logs are kept only if they are to be ``drawn``."""
-    baseline, worse = asked.baseline, None
+    baseline = stored.baseline
     one_of(asked.fail_on, "--fail-on", ("inconsistent", "fault"))
-    if asked.update and baseline is None:
-        raise GatingError("--update-baseline needs --baseline FILE.")
+    stored.require_file()
     if baseline is not None and len(files) > 1:
         raise GatingError(f"a baseline is for exactly one log, but {len(files)} were given.")
     alpha = 0.05 if asked.alpha is None else fraction(asked.alpha, "--alpha")
@@ -178,12 +169,5 @@ def check_files(
         summary = summarise(results[0].verdict)
     statuses = {own.lead if asked.fail_on == "fault" else own.status for own in results}
     summary = replace(summary, exit_code=next((code for own, code in _CODES.items() if own in statuses), 0))
-    if baseline is not None and (log := results[0].log) is not None:
-        doing(f"Comparing with {baseline}")
-        if asked.update:
-            baselines.store(log, baseline)
-        worse = baselines.compare(
-            log, baseline, asked.alpha or 0.001, asked.tolerance or 1.1, "--update-baseline"
-        )
-        summary = _against(baseline, summary, worse, asked.update)
-    return replace(summary, data=lambda: {"files": [own.data() for own in results], "worse": worse})
+    summary = replace(summary, data=lambda: {"files": [own.data() for own in results]})
+    return held_to(stored, summary, partial(Snapshot.of, results[0].log, None), asked.alpha, asked.tolerance)

@@ -1,7 +1,6 @@
 """What `gating check` is told of a log."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 from gating.errors import GatingError
@@ -127,13 +126,6 @@ class Judging:
             "FACTOR",
         ),
     ] = None
-    baseline: Annotated[
-        Path | None,
-        option(options.VERDICT, "--baseline", "Fail only if the log is worse than this baseline.", "FILE"),
-    ] = None
-    update: Annotated[
-        bool, option(options.VERDICT, "--update-baseline", "Write the --baseline file from this log.")
-    ] = False
     fail_on: Annotated[
         str,
         option(

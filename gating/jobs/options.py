@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from gating.errors import GatingError
+
 
 class Motions(StrEnum):
     """The motion models that need no more than ``--q``."""
@@ -306,6 +308,23 @@ class Fitting:
             "SECONDS",
         ),
     ] = None
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A stored result that this one must be no worse than."""
+
+    baseline: Annotated[
+        Path | None,
+        option(VERDICT, "--baseline", "Fail only if the result is worse than this baseline.", "FILE"),
+    ] = None
+    update: Annotated[
+        bool, option(VERDICT, "--update-baseline", "Write the --baseline file from this run.")
+    ] = False
+
+    def require_file(self) -> None:
+        if self.update and self.baseline is None:
+            raise GatingError("--update-baseline needs --baseline FILE.")
 
 
 @dataclass(frozen=True)

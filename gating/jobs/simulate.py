@@ -9,14 +9,19 @@ from typing import Any
 from gating._base.data import as_json
 from gating._base.printing import number
 from gating._base.progress import doing
+from gating.comparing.snapshot import Snapshot
 from gating.errors import GatingError
 from gating.io.output import claim
+from gating.jobs.baselines import held_to
+from gating.jobs.options import Baseline
 from gating.jobs.workers import Workers
 from gating.presenting import studies
 from gating.presenting.runs import Scene, of_run
 from gating.presenting.summary import Part, Shown, Summary, printed
+from gating.reference import Reference
 from gating.simulation.monte_carlo import monte_carlo
 from gating.simulation.scenario import Scenario, load_scenario, shipped
+from gating.simulation.simulation import Simulation
 from gating.simulation.trial import evaluated, figures
 
 
@@ -35,13 +40,19 @@ def study(
         found = monte_carlo(
             scene, runs, rng=seed, sweep=sweep, workers=workers.workers, client=client, progress=True
         )
-    return Summary(
+    unmet = [
+        f"{own._label()}: " * bool(own.setting) + text
+        for own in found.results
+        for text in scene._unmet({name: metric.mean for name, metric in own.metrics.items()})
+    ]
+    summary = Summary(
         "",
         parts=[printed(str(found))],
-        data=found.to_dict,
+        data=lambda: found.to_dict() | {"unmet": unmet},
         name=scene.name,
-        pages=lambda: [studies.summarise(found)],
+        pages=lambda: [_held_to_bounds(studies.summarise(found), unmet)],
     )
+    return _held_to_bounds(summary, unmet)
 
 
 def once(
@@ -52,10 +63,12 @@ def once(
     truth: Path | None,
     sources: list[Path],
     force: bool,
+    stored: Baseline,
 ) -> Summary:
     """Writes the detections to ``out`` and the true states to ``truth``, which may replace none of ``sources``."""
     if out and truth and out.resolve() == truth.resolve():
         raise GatingError("--out and --out-truth are the same file.")
+    stored.require_file()
     files = [claim(path, force=force, inputs=sources) if path else None for path in (out, truth)]
     doing(f"Simulating {scene.name}")
     simulation = scene.simulate(seed)
@@ -73,11 +86,37 @@ def once(
         expected is not None
     )
     known = {"scenario": scene.name, "metrics": as_json(metrics)}
-    return replace(
+    unmet = scene._unmet(metrics)
+    own = replace(
         own,
         values=[*own.values, f"Against the truth: {against}."],
         opening=f"{scene}\n{simulation}.\n\n{scores}",
         closing="\n".join([*closing, *(f"Wrote {path}" for path in (out, truth) if path)]),
         name=scene.name,
-        data=lambda: known | {"verdict": verdict.to_dict(), "as_expected": expected},
+        data=lambda: known | {"verdict": verdict.to_dict(), "as_expected": expected, "unmet": unmet},
+    )
+
+    def snapshot(_: Snapshot | None) -> Snapshot:
+        if (found := Snapshot.of(result)).tracks is None:
+            return Snapshot.of(result, _reference(simulation, result))
+        return replace(
+            found, tracks={**found.tracks, "GOSPA": metrics["gospa"], "switches": metrics["switches"]}
+        )
+
+    return _held_to_bounds(held_to(stored, own, snapshot), unmet)
+
+
+def _reference(simulation: Simulation, run: Any) -> Reference:
+    """Of the one target that a filter follows."""
+    frame, names = simulation.truth_frame(), list(run.model.state_names[: run.model.motion._axes or 1])
+    return Reference(frame["t"], frame[names], names)
+
+
+def _held_to_bounds(summary: Summary, unmet: list[str]) -> Summary:
+    closing = "\n".join(filter(None, [*unmet, summary.closing]))
+    return replace(
+        summary,
+        values=[*unmet, *summary.values],
+        closing=closing,
+        exit_code=max(summary.exit_code, bool(unmet)),
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,16 @@ from numpy.typing import NDArray
 
 from gating._base.printing import counted
 from gating._base.progress import doing
+from gating.comparing.snapshot import Snapshot
 from gating.diagnostics import check
 from gating.errors import GatingError
 from gating.io.formats.documents import within
 from gating.io.readers.recording import Series
 from gating.jobs import fitting as flags
+from gating.jobs.baselines import held_to
 from gating.jobs.identities import score, summary
 from gating.jobs.job import Job, origin_of, prepare, with_degrees
-from gating.jobs.options import Inputs
+from gating.jobs.options import Baseline, Inputs
 from gating.jobs.scans import Scans, scans_of
 from gating.presenting.runs import Scene, of_run
 from gating.presenting.summary import Summary
@@ -37,10 +40,12 @@ def track_file(
     region: Any,
     out: Path | None,
     force: bool,
+    stored: Baseline,
 ) -> Summary:
     """``reading`` and ``life`` have keys of the model file's ``[data]`` and ``[tracker]``."""
     if inputs.reference is not None:
         raise GatingError("track takes no --reference. For one vehicle, use gating filter.")
+    stored.require_file()
     job = prepare(inputs, out, force, data=reading, tracker=life)
     series = job.recording.whole()
     found = scans_of(job, series)
@@ -72,7 +77,7 @@ def track_file(
         "truth": scored and asdict(scored),
     }
     figures = [sentence, *([str(scored)] if scored else [])]
-    return replace(
+    own = replace(
         own,
         values=[*own.values, *figures],
         opening="\n".join([job.heading(), *figures]),
@@ -80,6 +85,17 @@ def track_file(
         closing=f"Wrote {out}" * bool(out),
         data=lambda: known | {"verdict": verdict.to_dict(), "notes": notes},
     )
+    return held_to(stored, own, partial(_snapshot, result, identities))
+
+
+def _snapshot(result: Any, identities: NDArray[Any] | None, _: Snapshot | None) -> Snapshot:
+    """With the identity switches, if the detections' true identities are known."""
+    found = Snapshot.of(result)
+    if identities is None:
+        return found
+    frame = pd.DataFrame({"track": np.concatenate(result.assignments), "target": identities})
+    changes = frame[(frame.track >= 0) & (frame.target != "")].groupby("target").track.diff().fillna(0)
+    return replace(found, tracks={**(found.tracks or {}), "switches": float((changes != 0).sum())})
 
 
 def _detections(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gating.comparing.result import Comparison
 from gating.diagnostics.checking import log_of
 from gating.diagnostics.finding import Finding, Rank
 from gating.diagnostics.verdict import Verdict
@@ -15,6 +16,7 @@ from gating.fitting.improving.result import Improvement
 from gating.mahalanobis.fitted import CovarianceFit
 from gating.mahalanobis.t2 import Chart, T2Chart
 from gating.plots import (
+    comparisons,
     flights,
     improvements,
     likelihoods,
@@ -100,6 +102,7 @@ def plot(result: Any, ax: Any = None) -> Any:
             for m, own in zip(("nis", "nees", "gospa"), _panels(3), strict=True)
         ]
     drawers: dict[Any, Any] = {
+        Comparison: comparisons.comparison,
         Fit: likelihoods.likelihood,
         Tracking | Simulation: scenes.tracks,
         Chart | T2Chart: multivariate.t2,

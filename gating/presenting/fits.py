@@ -50,13 +50,19 @@ def outliers_of(fit: Fit) -> list[Part]:
     places = [
         f"{topic} at {stamp(own.t)}"
         if (topic := fit._sources.get(own.sensor))
-        else f"line {own.line}"
+        else f"{own.sensor} " * named + f"line {own.line}"
         if own.line is not None
         else f"run {own.run} " * several + f"{own.sensor} " * named + f"row {own.row}"
         for own in fit.outliers
     ]
     return [
-        Part("Outliers", [f"Found {counted(len(places), 'outlier')}: {listed(places, most)}."], shown=shown)
+        Part(
+            "Outliers",
+            [
+                f"Found {counted(len(places), 'outlier')}, which the verdict leaves out: {listed(places, most)}."
+            ],
+            shown=shown,
+        )
         for most, shown in ((3, Shown.BRIEF), (20, Shown.IN_FULL))
         if places
     ]
@@ -82,7 +88,14 @@ def parameter_table(fit: Fit) -> Table:
         if own.kind == "density" and not low:  # its value is only that of half a detection
             rows.append((name, "none seen", f"at most {number(high, 2)}", kind))
         else:
-            rows.append((name, number(value, 4), "held" if low == high else span((low, high)), kind))
+            rows.append(
+                (
+                    name,
+                    number(value, 4),
+                    "held" if low == high else span((low, high), 4 if value in (low, high) else 2),
+                    kind,
+                )
+            )
     return ["parameter", "value", f"{percent(1 - fit._alpha, 4)} interval", "kind"], rows
 
 
@@ -174,11 +187,11 @@ def summarise(fit: Fit, again: Callable[[], Fit] | None = None) -> Summary:
         Part("Parameters", picture=drawn, table=parameter_table(fit), shown=Shown.ALWAYS),
         printed(f"  Log-likelihood {fit.log_likelihood:.2f}", Shown.VERBOSE),
         *outliers_of(fit),
-        *([] if fit._guessed else [in_a_line("Before", fit.before, Shown.IN_FULL)]),
         *([] if fit.held_out is None else [in_a_line("Held out", fit.held_out, Shown.ALWAYS)]),
         *against_truth(fit),
         *left.parts,
         Part(texts=advice, shown=Shown.TERMINAL),
+        *([] if fit._guessed else [in_a_line("Before", fit.before, Shown.IN_FULL)]),
     ]
     return Summary(
         headline,

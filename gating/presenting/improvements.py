@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from gating._base.data import as_json
+from gating._base.notes import About, about
 from gating._base.printing import counted, listed, percent
 from gating.fitting.improving.result import REGIONS, Improvement, inside
 from gating.presenting import fits
@@ -19,6 +20,8 @@ _METHOD = (
 
 
 def _headline(found: Improvement) -> str:
+    if About.STOPPED in map(about, found.warnings):
+        return "The search was cut short, so this model is unfinished. Give it more time."
     if not found.added:
         return "No richer model predicts clearly better, so only Q and R are tuned."
     *first, last = found.added

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import difflib
+import math
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -109,10 +111,21 @@ class Scenario(Printable):
         return diagnose(self.model, scans, **{key: given[key] for key in ("birth", "gate", "field_of_view")})
 
     def _as_expected(self, verdict: Verdict) -> bool | None:
-        if (expected := self._spec.expected) is None:
+        if (expected := self._spec.expected) is None or not (expected.status or expected.cause):
             return None
         first = verdict.findings[0].cause if verdict.findings else None
-        return verdict.status == expected.status and expected.cause in (None, first)
+        return expected.status in (None, verdict.status) and expected.cause in (None, first)
+
+    def _unmet(self, metrics: Mapping[str, float]) -> list[str]:
+        """A sentence for each bound that these do not meet. A metric with no value meets none."""
+        if (expected := self._spec.expected) is None:
+            return []
+        return [
+            f"FAILED: {name} is {metrics.get(name, math.nan):.4g}, and the scenario expects {words} {bound:g}."
+            for words, sign, bounds in (("at most", 1, expected.at_most), ("at least", -1, expected.at_least))
+            for name, bound in bounds.items()
+            if not sign * metrics.get(name, math.nan) <= sign * bound
+        ]
 
     def __str__(self) -> str:
         targets = counted(sum(target.count for target in self._spec.targets), "target")

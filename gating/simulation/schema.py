@@ -210,11 +210,16 @@ class Metrics(Section):
     order: Annotated[float, Field(ge=1, le=10)] = 2.0
 
 
+Metric = Literal["gospa", "localisation", "missed", "false", "ospa", "switches", "rmse", "nees"]
+
+
 class Expected(Section):
-    """``[expected]``: the verdict that most runs should get."""
+    """``[expected]``: the verdict that most runs should get, and bounds on the metrics."""
 
     by: Literal["check", "diagnose"] = "check"
-    status: Literal["consistent", "inconsistent", "inconclusive"]
+    status: Literal["consistent", "inconsistent", "inconclusive"] | None = None
+    at_most: dict[Metric, float] = Field(default_factory=dict)
+    at_least: dict[Metric, float] = Field(default_factory=dict)
     cause: (
         Literal[
             "q_too_small", "q_too_large", "r_too_small", "r_too_large", "overconfident", "underconfident",

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import math
 import os
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from gating._base.arguments import real
 from gating._base.printing import counted, number, paragraph
+from gating.comparing.result import Comparison
+from gating.comparing.snapshot import Snapshot
 from gating.diagnostics import Verdict, check
 from gating.diagnostics.finding import CAUTIOUS
 from gating.errors import GatingError
+from gating.testing import baselines
 
 _FLAG = "pytest --update-baselines (or, outside the fixture, update=True)"
 
@@ -81,8 +86,8 @@ def assert_no_worse(
     tolerance: float = 1.1,
     update: bool = False,
     truth: Any = None,
-) -> None:
-    """Fail if the filter has become worse than a stored baseline, by more than noise.
+) -> Comparison:
+    """Fail if the filter has become worse than a stored baseline. On fresh data, chance is allowed for.
 
     In pytest, use the ``gating_baseline`` fixture, which chooses the file and reads the flag.
 
@@ -95,20 +100,26 @@ def assert_no_worse(
     alpha : float
         The chance of failing an unchanged filter on fresh data.
     tolerance : float
-        Accept a change within this factor on a variance.
+        Accept a change within this factor on a variance, and half its logarithm in the log-likelihood of a row.
     update : bool
         Write the baseline instead.
     truth : optional
         As in `check`. A rise in RMSE or in overconfidence then fails too. Give it both when the baseline is
-        written and when it is compared.
+        written and when it is compared. For a tracker it is as in `compare`, and adds GOSPA and switches.
     """
     __tracebackhide__ = True
-    from gating.testing import baselines
-
     path = Path(baseline)
     if update:
         path.parent.mkdir(parents=True, exist_ok=True)
-        baselines.store(log, path, truth)
-    elif worse := baselines.compare(log, path, alpha, tolerance, _FLAG, truth):
-        lines = [f"The filter is worse than its baseline, {path}.", *(paragraph(how, "- ") for how in worse)]
-        raise AssertionError("\n".join([*lines, f"If that is meant, run {_FLAG}."]))
+    found = baselines.against(path, partial(Snapshot.of, log, truth), alpha, tolerance, update, _FLAG)
+    if found.worse:
+        lines = [paragraph(own._sentence(), "- ") for own in found.worse]
+        raise AssertionError(
+            "\n".join(
+                [f"The filter is worse than its baseline, {path}.", *lines, f"If that is meant, run {_FLAG}."]
+            )
+        )
+    offer = [f"The filter is better than its baseline, {path}. To hold it to that, run {_FLAG}."] * bool(
+        found.better
+    )
+    return replace(found, notes=(*offer, *found.notes))

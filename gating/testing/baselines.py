@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from gating._base.arguments import fraction, real
-from gating.diagnostics.accuracy_change import accuracy_profile, accuracy_regressions
-from gating.diagnostics.checking import log_of
-from gating.diagnostics.comparison import BATCHES, profiles, regressions
-from gating.diagnostics.nees import compared
+from gating.comparing.measures import BATCHES
+from gating.comparing.result import Comparison
+from gating.comparing.sensors import Rules
+from gating.comparing.snapshot import Snapshot
+from gating.comparing.versions import Pair, concluded
 from gating.diagnostics.silence import divergence
 from gating.errors import GatingError
 from gating.io.formats.documents import Document, Section, read_document
@@ -32,32 +35,46 @@ class _Truth(Section):
     rows: int
     recording: int | None
     errors: dict[str, _MeanSquare]
-    level: _MeanSquare
+    level: _MeanSquare | None
+
+
+class _Sketch(Section):
+    t: list[float]
+    changes: list[float]
 
 
 class _Baseline(Document):
-    format: Literal[1, 2] = 1
+    format: Literal[1, 2, 3] = 1
     kind: Literal["baseline"]
     sensors: dict[str, dict[str, list[float]]]
     truth: _Truth | None = None
     in_use: bool = False
-    """Of a flight: only the sources in use were scored. A file has format 2 only if it has this or ``truth``."""
+    """Of a flight: only the sources in use were scored."""
+    tracks: dict[str, float] | None = None
+    sketches: dict[str, _Sketch] = Field(default_factory=dict)
+    recording: int | None = None
 
     @model_validator(mode="after")
     def _check_lengths(self) -> Self:
         for name, values in (item for profile in self.sensors.values() for item in profile.items()):
             if len(values) != (1 if name in ("rows", "longest run") else BATCHES):
                 raise ValueError(f"{name!r} has the wrong number of values. Make the baseline again.")
+        parts = ({"spread", "misfit", "dof"} - own.keys() for own in self.sensors.values() if "spread" in own)
+        lacking = {"tracks", "length", "held"} - self.tracks.keys() if self.tracks is not None else None
+        if any(parts) or lacking or any(len(own.t) != len(own.changes) for own in self.sketches.values()):
+            raise ValueError("some of its values are missing. Make the baseline again.")
         return self
 
 
-def store(log: Any, path: Path, truth: Any = None) -> None:
+def _rounded(values: list[float]) -> list[float]:
+    return [float(f"{own:.6g}") for own in values]
+
+
+def store(new: Snapshot, path: Path) -> None:
     """Write a baseline. It replaces no file but another baseline."""
-    subject, log = log, log_of(log)
-    if silence := divergence(log):
+    if new.log is not None and (silence := divergence(new.log)):
         raise GatingError(f"No baseline was stored. {silence.note}")
-    found = profiles(log)
-    if not any("level" in profile for profile in found.values()):
+    if new.log is not None and not any("level" in profile for profile in new.sensors.values()):
         raise GatingError(f"A baseline needs at least {BATCHES} scored rows of one sensor.")
     if path.exists():
         try:
@@ -66,49 +83,49 @@ def store(log: Any, path: Path, truth: Any = None) -> None:
             raise GatingError(
                 f"{error} It is not a baseline that can be updated, so it is left as it is."
             ) from None
-    rounded = {
-        s: {name: [float(f"{v:.6g}") for v in own] for name, own in p.items()} for s, p in found.items()
+    sensors = {
+        name: {key: _rounded(own) for key, own in profile.items()} for name, profile in new.sensors.items()
     }
-    document = {"format": 1, "kind": "baseline", "sensors": rounded}
-    if log._sources[0].flight is not None:
-        document |= {"format": 2, "in_use": True}
-    if truth is not None:
-        document |= {"format": 2, "truth": accuracy_profile(compared(subject, truth))}
+    document = {"format": 3, "kind": "baseline", "sensors": sensors, "in_use": True}
+    document |= {
+        key: getattr(new, key) for key in ("truth", "tracks", "recording", "sketches") if getattr(new, key)
+    }
     with claim(path, force=True).open() as file:
         file.write(json.dumps(document) + "\n")
 
 
-def compare(
-    log: Any, path: Path, alpha: float, tolerance: float, how_to_update: str, truth: Any = None
-) -> list[str]:
-    """A sentence for each way in which the log is worse than the baseline."""
-    alpha, tolerance = fraction(alpha, "alpha"), real(tolerance, "tolerance", least=1)
+def _in_use(old: Snapshot, new: Snapshot) -> Snapshot:
+    """A flight's format 1 scored sources while they were not in use too. Of those, only a rise in the level counts."""
+    sensors = dict(old.sensors)
+    for name, profile in old.sensors.items() if new.log is not None and new.log._sources[0].flight else ():
+        if new.log is not None and name in new.sensors and (new.log[name].dof > 0).mean() <= _IN_USE:
+            now = new.sensors[name].get("level")
+            risen = now and "level" in profile and sum(now) > sum(profile["level"])
+            sensors[name] = {"level": profile["level"]} if risen else {}
+    return replace(old, sensors=sensors)
+
+
+def against(
+    path: Path,
+    take: Callable[[Snapshot | None], Snapshot],
+    alpha: float,
+    tolerance: float,
+    update: bool,
+    how: str,
+) -> Comparison:
+    """Compare with a baseline, after writing it if ``update``. ``take`` makes the snapshot, given the stored one.
+
+    ``how`` says how a user updates it.
+    """
+    rules = Rules(fraction(alpha, "alpha"), real(tolerance, "tolerance", least=1))
+    if update:
+        store(new := take(None), path)
+        return concluded([Pair("", new, new, True, [], [])], rules)
     if not path.exists():
-        raise GatingError(f"{path}: there is no baseline yet. Make it with {how_to_update}, and commit it.")
-    old, scored = read_document(path, _Baseline, "JSON"), log_of(log)
-    new, flight = profiles(scored), scored._sources[0].flight
-    if flight is not None and not old.in_use and truth is None:
-        # It also scored sources while they were not in use, so of those only a rise in the level can be told.
-        whole = {
-            k: own for k, own in old.sensors.items() if k not in new or (scored[k].dof > 0).mean() > _IN_USE
-        }
-        parts = {
-            k: {"level": own["level"]}
-            for k, own in old.sensors.items()
-            if k not in whole and "level" in own.keys() & new[k].keys()
-        }
-        return regressions(whole, new, alpha, tolerance) + regressions(
-            parts, new, alpha, tolerance, cautious=True
-        )
-    if old.truth is None and truth is None:
-        return regressions(old.sensors, new, alpha, tolerance)
-    if old.truth is None:
-        found = ["The baseline was made without the truth, so the errors against it cannot be compared."]
-    elif truth is None:
-        found = [
-            "The baseline was made against the truth, but none is given now, so RMSE is untested. Pass truth=."
-        ]
-    else:
-        now = accuracy_profile(compared(log, truth))
-        found = accuracy_regressions(old.truth.model_dump(), now, alpha / 2, tolerance)
-    return found + regressions(old.sensors, new, alpha / 2, tolerance, cautious=truth is not None)
+        raise GatingError(f"{path}: there is no baseline yet. Make it with {how}, and commit it.")
+    stored = read_document(path, _Baseline, "JSON").model_dump()
+    recording = stored["recording"] or (stored["truth"] or {}).get("recording")
+    new = take(
+        old := Snapshot(stored["sensors"], stored["truth"], stored["tracks"], stored["sketches"], recording)
+    )
+    return concluded([Pair.of("", old if stored["in_use"] else _in_use(old, new), new, rules)], rules)

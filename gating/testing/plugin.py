@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 _FLAG = "--update-baselines"
+_NOTE = "gating baseline"
 _PARSER = pytest.StashKey[pytest.Parser]()
 
 
@@ -43,6 +44,13 @@ def pytest_collection_finish(session: pytest.Session) -> None:
         _offer_flag(session.config.stash[_PARSER], list(session.config.invocation_params.args))
 
 
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    """The notes of tests that passed, such as an offer to update a baseline."""
+    reports = terminalreporter.stats.get("passed", ())
+    for note in dict.fromkeys(text for own in reports for key, text in own.user_properties if key == _NOTE):
+        terminalreporter.write_line(f"{_NOTE}: {note}")
+
+
 @pytest.fixture
 def gating_baseline(request: pytest.FixtureRequest) -> Callable[..., None]:
     """``gating_baseline(log)`` fails if the filter is worse than its file in ``baselines/``, beside the test."""
@@ -60,6 +68,7 @@ def gating_baseline(request: pytest.FixtureRequest) -> Callable[..., None]:
         if (safe := re.sub(r"[^\w.-]+", "_", name)[:120]) != name:
             safe += f"{zlib.crc32(name.encode()):08x}"
         path = request.path.parent / "baselines" / f"{safe}.json"
-        assert_no_worse(log, path, update=request.config.getoption(_FLAG, False) is True, **options)
+        found = assert_no_worse(log, path, update=request.config.getoption(_FLAG, False) is True, **options)
+        request.node.user_properties += [(_NOTE, own) for own in found.notes]
 
     return compare

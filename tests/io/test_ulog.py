@@ -200,8 +200,11 @@ def test_a_baseline_from_before_sources_were_left_out_still_compares(read, tmp_p
     path, on = tmp_path / "baseline.json", {"cs_gps": [False, True]}
     g.testing.assert_no_worse(read(flight(newest())), path, update=True)
     stored = json.loads(path.read_text())
-    assert (stored["format"], stored.pop("in_use")) == (2, True)
-    path.write_text(json.dumps(stored | {"format": 1}))
+    kept = {
+        name: {key: own for key, own in profile.items() if key not in ("misfit", "spread", "dof")}
+        for name, profile in stored["sensors"].items()
+    }
+    path.write_text(json.dumps({"format": 1, "kind": "baseline", "sensors": kept}))
     late = Topic("estimator_status_flags", T[[0, 60]], on)
     g.testing.assert_no_worse(read(flight([*newest(), late])), path)
     with pytest.raises(AssertionError, match="overconfident"):

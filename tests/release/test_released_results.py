@@ -71,7 +71,8 @@ def test_the_baseline_still_tells_worse_from_the_same(folder):
             g.Innovations.from_arrays(2 * log.residual, log.S, t=log.t), "baseline.json"
         )
     g.testing.assert_no_worse(log, "baseline.json", update=True)
-    assert list(differences(stored("baseline.json"), stored(Path("baseline.json").resolve()), 1e-4)) == []
+    old, new = stored("baseline.json"), stored(Path("baseline.json").resolve())
+    assert list(differences(old["sensors"], new["sensors"], 1e-4)) == []
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ _TOGETHER = 3  # the fewest outliers that make a cluster
 _MEDIAN = 0.454936423119572  # of χ² with one degree of freedom
 GATE = SetGate(USUAL_GATE, RECOVERY)
 USE_GATE = f"Do not raise R. Gate them at {USUAL_GATE}, with recover_after={RECOVERY}."
-_NO_GATE_HELPS = "They pass the gate. Do not raise R: give the sensor Outliers, which gating improve fits."
+_NO_GATE_HELPS = "The gate lets many of them in. Let gating improve fit the sensor's outliers= setting."
 KEPT_OUT = "The gate keeps them out, so keep it, and do not raise R."
 
 

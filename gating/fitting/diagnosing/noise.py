@@ -99,7 +99,7 @@ def _under_a_margin(evidence: Evidence, findings: list[Finding], culprits: list[
         findings, np.exp(evidence.uncertainty.optimum.theta[culprits]).tolist(), strict=True
     ):
         if own.sensor and level < 1:
-            text = f"It scatters with at most {number(level, 2)} of its stated variance. Slow error may be the rest."
+            text = f"The scatter is at most {number(level, 2)} of the stated variance. Slow error may be the rest."
             own = own._withheld(
                 advice, cause="r_too_large", size=level, interval=(0.0, level), evidence=text, _harm=0.3
             )
@@ -108,7 +108,12 @@ def _under_a_margin(evidence: Evidence, findings: list[Finding], culprits: list[
             )
         elif (level > 1) == (own.size > 1) and not own.interval[0] <= 1 <= own.interval[1]:
             found.append(replace(own, advice=advice, remedy=remedy))
-    return [own for own in found if given.margin == 1 or own.cause not in CAUTIOUS]
+    found = sorted(
+        (own for own in found if given.margin == 1 or own.cause not in CAUTIOUS), key=lambda own: own._order
+    )
+    return found[:1] + [
+        replace(own, advice="The change above mends this too. Make it once.") for own in found[1:]
+    ]
 
 
 def _outliers(evidence: Evidence, alpha: float) -> list[Finding]:

@@ -1,0 +1,1 @@
+"""Whether one version of a filter is worse than another, or than its baseline."""

@@ -13,6 +13,8 @@ _EXPORTS = {
     "diagnostics": ("Monitor", "Verdict", "check"),
     "comparing.versions": ("compare",),
     "controls": ("Controls",),
+    "estimates": ("Estimates",),
+    "io.readers.estimates": ("read_estimates", "read_reference"),
     "errors": ("GatingError", "GatingWarning"),
     "filtering": ("Filter", "Run", "estimate", "smooth"),
     "filterpy": ("watch",),
@@ -71,6 +73,7 @@ if _TYPE_CHECKING:
     from gating.controls import Controls as Controls
     from gating.diagnostics import *  # noqa: F403
     from gating.errors import *  # noqa: F403
+    from gating.estimates import Estimates as Estimates
     from gating.filtering import *  # noqa: F403
     from gating.filterpy import watch as watch
     from gating.fitting import *  # noqa: F403
@@ -79,6 +82,8 @@ if _TYPE_CHECKING:
     from gating.gaussian import nis as nis
     from gating.innovations import Innovations as Innovations
     from gating.io.formats.model_file import load_model as load_model
+    from gating.io.readers.estimates import read_estimates as read_estimates
+    from gating.io.readers.estimates import read_reference as read_reference
     from gating.io.readers.logs import read_innovations as read_innovations
     from gating.io.readers.measurements import read_measurements as read_measurements
     from gating.measurements import Measurements as Measurements

@@ -64,7 +64,7 @@ def test_a_few_points_count_at_their_own_times_and_a_still_point_throughout():
         (lambda: g.Reference([0], [0, 1], cov=-1), "negative variance"),
         (lambda: g.Reference([0], [0, 1], ("x", "north")), "'north', but the model's are x, y"),
         (lambda: g.Reference(T + 5000, [0, 1]), "covers no row"),
-        (lambda: g.Reference(dates(T), [0, 1]), "are datetimes, but the run's are numbers"),
+        (lambda: g.Reference(dates(T), [0, 1]), "are datetimes.* but the run's are numbers"),
     ],
 )
 def test_a_bad_reference_is_refused(make, message):

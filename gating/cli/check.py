@@ -6,13 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from gating.cli.running import run
 from gating.cli.terminal import reporting_errors
-from gating.errors import GatingError
 from gating.jobs import options
-from gating.jobs.log_options import Columns, Judging, Maker, reading_of
+from gating.jobs.log_options import Columns, Judging, Maker, Truth, reading_of
 from gating.jobs.workers import Workers
 
 
@@ -30,26 +29,27 @@ def check_files(
     columns: Columns,
     judging: Judging,
     stored: options.Baseline,
-    reference: Annotated[Path | None, Option("--reference", hidden=True)] = None,
+    truth: Truth,
 ) -> None:
     """Judge your own filter, or an autopilot's, from its log.
 
     The log holds the filter's residuals and their variances, or its NIS: each residual squared,
     in units of its covariance. The filter is consistent if its errors are as large as it claims.
+    With --reference, the files hold any estimator's poses, which are judged against the true ones.
 
     The exit code is 0 if it is consistent, 1 if inconsistent, 2 on bad input and 3 if inconclusive.
     With --fail-on fault, a flight log gives 0 if healthy, 1 on a fault and 3 if its health is unknown.
     """
     from gating.jobs.check import check_files
+    from gating.jobs.estimates import check_estimates
 
     with reporting_errors():
-        if reference is not None:
-            raise GatingError(
-                "check takes no --reference, since a log lacks the states' covariance. "
-                "Give it to gating filter, with the measurements and the model."
-            )
+        truth.require_reference()
         reading = reading_of(maker, columns, times)
-    job = partial(
-        check_files, files, reading, maker.margin, judging, stored, workers, output.report is not None
-    )
-    run(job, output, [*files, stored.baseline], [stored.baseline])
+    if truth.reference is None:
+        job = partial(
+            check_files, files, reading, maker.margin, judging, stored, workers, output.report is not None
+        )
+    else:
+        job = partial(check_estimates, files, truth.reference, truth, reading, judging, stored)
+    run(job, output, [*files, truth.reference, stored.baseline], [stored.baseline])

@@ -11,7 +11,7 @@ from typer import Argument
 from gating.cli.running import run
 from gating.cli.terminal import reporting_errors
 from gating.jobs import options
-from gating.jobs.log_options import Columns, Maker, reading_of
+from gating.jobs.log_options import Columns, Maker, Truth, reading_of
 from gating.jobs.options import option
 
 
@@ -22,6 +22,7 @@ def compare(
     output: options.Output,
     maker: Maker,
     columns: Columns,
+    truth: Truth,
     alpha: Annotated[
         float,
         option(options.VERDICT, "--alpha", "How often one filter, on fresh data, may seem to differ.", "P"),
@@ -39,5 +40,10 @@ def compare(
     from gating.jobs.compare import compare_files
 
     with reporting_errors():
+        truth.require_reference()
         reading = reading_of(maker, columns, times)
-    run(partial(compare_files, a, b, reading, maker.margin, alpha, tolerance), output, [a, b])
+    run(
+        partial(compare_files, a, b, reading, maker.margin, truth, alpha, tolerance),
+        output,
+        [a, b, truth.reference],
+    )

@@ -29,13 +29,17 @@ def accuracy_profile(runs: list[Compared]) -> dict[str, Any]:
     position = position_of(states)
     groups = {"position": position} if position else {}
     groups |= {f"state {name}": [i] for i, name in enumerate(states) if i not in position}
-    errors = [own.errors.error[own.errors.known] for own in runs]
+    errors = [own.plain[own.errors.known] for own in runs]
+    squares = {name: _mean_square([e[:, axes] for e in errors]) for name, axes in groups.items()}
+    if len(turned := [own.attitude.plain[own.errors.known] for own in runs if own.attitude]) == len(runs):
+        squares["attitude in degrees"] = _mean_square([np.degrees(own) for own in turned])
+    level = _mean_square([own.white / math.sqrt(len(states)) for own in runs])
     return {
         "states": sorted(states),
         "rows": sum(map(len, errors)),
         "recording": recording_of([own.run for own in runs]),
-        "errors": {name: _mean_square([e[:, axes] for e in errors]) for name, axes in groups.items()},
-        "level": _mean_square([own.white / math.sqrt(len(states)) for own in runs]),
+        "errors": squares,
+        "level": level if all(own.claimed for own in runs) else None,
     }
 
 
@@ -68,7 +72,8 @@ def accuracy_regressions(
         yield Difference("NEES", None, 1, 0, "The estimates no longer have covariances", True)
         return
     over = after["mean"] > limit(after, before) * max(before["mean"], 1)
-    if over or after["mean"] * limit(before, after) < min(before["mean"], 1):
+    nearer = all(new["errors"][name]["mean"] < 0.99 * own["mean"] for name, own in old["errors"].items())
+    if over or (not nearer and after["mean"] * limit(before, after) < min(before["mean"], 1)):
         text = (
             f"Against the truth, the errors have {number(after['mean'])} times the variance that P claims, where "
             f"they had {number(before['mean'])}: the filter is {'over' if over else 'under'}confident"

@@ -19,6 +19,7 @@ from gating.innovations import Innovations
 _POINTS = 200
 _ALIKE, _BEYOND_CHANCE = 0.5, 4.5
 """The least rank correlation of a replay, and the standard errors by which it must exceed 0."""
+Changes = tuple[Floats, Floats]
 Sketch = dict[str, list[float]]
 
 
@@ -37,15 +38,18 @@ def nearest(times: Floats, wanted: Any) -> Any:
     return np.searchsorted((times[1:] + times[:-1]) / 2, wanted)
 
 
-def _changes(log: Innovations) -> tuple[Floats, Floats]:
-    values = np.sqrt(log.nis) if log.residual is None else log.residual[:, 0]
-    t, values = by_time(log.t, np.where(log.dof > 0, values, np.nan))
-    return t[1:], np.diff(values)
+def changes_of(t: Any, values: Floats) -> Changes:
+    times, means = by_time(t, values)
+    return times[1:], np.diff(means)
 
 
-def sketch_of(log: Innovations) -> Sketch:
+def residual_changes(log: Innovations) -> Changes:
     """Of one sensor's log."""
-    t, changes = _changes(log)
+    values = np.sqrt(log.nis) if log.residual is None else log.residual[:, 0]
+    return changes_of(log.t, np.where(log.dof > 0, values, np.nan))
+
+
+def sketch_of(t: Floats, changes: Floats) -> Sketch:
     some = slice(None, None, len(t) // _POINTS + 1)
     return {"t": t[some].tolist(), "changes": [float(f"{own:.3g}") for own in changes[some]]}
 
@@ -56,10 +60,10 @@ def _ranks(values: Any) -> Floats:
     return np.asarray(ranks / (np.linalg.norm(ranks) or 1.0))
 
 
-def is_replay(sketches: Mapping[str, Sketch], log: Innovations) -> bool:
+def is_replay(sketches: Mapping[str, Sketch], new: Mapping[str, Changes]) -> bool:
     """Each log's times may count from a start of their own."""
-    for name in sketches.keys() & set(log.sensors):
-        (t, changes), then = _changes(log[name]), np.array(sketches[name]["t"])
+    for name in sketches.keys() & new.keys():
+        (t, changes), then = new[name], np.array(sketches[name]["t"])
         for start in (0.0, t[0] - then[0]) if len(t) and len(then) else ():
             alike = float(_ranks(changes[nearest(t, then + start)]) @ _ranks(sketches[name]["changes"]))
             if alike > min(max(_ALIKE, _BEYOND_CHANCE / np.sqrt(len(then))), 0.999):

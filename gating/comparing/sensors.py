@@ -49,7 +49,7 @@ class Rules(NamedTuple):
 def log_likelihood(profile: Profile) -> Floats | None:
     if "spread" not in profile:
         return None
-    return np.asarray(-np.add(profile["misfit"], profile["spread"]) / 2)
+    return np.array([-(a + b) / 2 for a, b in zip(profile["misfit"], profile["spread"], strict=True)])
 
 
 def _fall(old: Profile, new: Profile, rules: Rules) -> Floats:
@@ -58,7 +58,7 @@ def _fall(old: Profile, new: Profile, rules: Rules) -> Floats:
     reach = 30.0 if rules.cautious else math.log(rules.tolerance) / 2
     undone = np.clip((np.mean(old["spread"]) - spread.mean()) / dof.mean(), -reach, reach)
     least = min(misfit + spread, misfit / np.exp(undone) + spread + dof * undone, key=np.mean)
-    return np.asarray(least - old["misfit"] - old["spread"]) / 2
+    return np.asarray((least - old["misfit"] - old["spread"]) / 2)
 
 
 def _worse(name: str, old: Floats, new: Floats, rules: Rules, tests: int) -> str | None:

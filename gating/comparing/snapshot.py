@@ -11,11 +11,21 @@ import numpy as np
 from gating.comparing.accuracy import accuracy_profile, accuracy_regressions
 from gating.comparing.difference import Difference
 from gating.comparing.measures import Profile, profiles
-from gating.comparing.replay import Sketch, is_replay, recording_of, sketch_of
+from gating.comparing.replay import (
+    Changes,
+    Sketch,
+    changes_of,
+    is_replay,
+    recording_of,
+    residual_changes,
+    sketch_of,
+)
 from gating.comparing.sensors import Rules, regressions
 from gating.comparing.tracks import track_profile, track_regressions
 from gating.diagnostics.checking import log_of
-from gating.diagnostics.nees import compared
+from gating.diagnostics.nees import compared, mismatches
+from gating.errors import GatingError
+from gating.estimates import are_estimates
 from gating.innovations import Innovations
 
 
@@ -27,24 +37,38 @@ class Snapshot:
     sketches: Mapping[str, Sketch] = field(default_factory=dict)
     recording: int | None = None
     log: Innovations | None = None
-    """Not stored."""
+    changes: Mapping[str, Changes] = field(default_factory=dict)
+    """These two are not stored."""
 
     @classmethod
     def of(cls, subject: Any, truth: Any = None, like: Snapshot | None = None) -> Snapshot:
         """``like`` is one that it will be compared with, whose cut-off for GOSPA it takes."""
         runs = list(subject) if isinstance(subject, list | tuple) else [subject]
-        log, errors, tracks = log_of(subject), None, None
+        log, errors, tracks = None if are_estimates(subject) else log_of(subject), None, None
+        changes = {} if log is None else {name: residual_changes(log[name]) for name in log.sensors}
         if all(hasattr(own, "_records") for own in runs):
             truths = None if truth is None else list(truth) if isinstance(subject, list | tuple) else [truth]
             tracks = track_profile(runs, truths, ((like and like.tracks) or {}).get("cutoff"))
         elif truth is not None:
-            errors = accuracy_profile(compared(subject, truth))
-        sketches = {name: sketch_of(log[name]) for name in log.sensors}
-        return cls(profiles(log), errors, tracks, sketches, recording_of(runs), log)
+            errors = accuracy_profile(found := compared(subject, truth))
+            if wrong := mismatches(found):
+                raise GatingError(
+                    f"The reference does not match the estimates. {wrong[0].evidence} {wrong[0].advice}"
+                )
+            changes = changes or {"": changes_of(found[0].run.t, found[0].plain[:, 0])}
+        elif log is None:
+            raise GatingError(
+                "Estimates can be compared only against the truth. Give truth=, or --reference."
+            )
+        sketches = {name: sketch_of(*own) for name, own in changes.items()}
+        return cls(
+            {} if log is None else profiles(log), errors, tracks, sketches, recording_of(runs), log, changes
+        )
 
     def is_replayed_in(self, new: Snapshot) -> bool:
-        same = new.recording is not None and new.recording == self.recording
-        return same or (new.log is not None and is_replay(self.sketches, new.log))
+        return (new.recording is not None and new.recording == self.recording) or is_replay(
+            self.sketches, new.changes
+        )
 
     def regressions_in(self, new: Snapshot, rules: Rules) -> list[Difference]:
         """On what this one holds."""

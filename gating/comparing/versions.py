@@ -20,9 +20,11 @@ from gating.comparing.replay import by_time, nearest
 from gating.comparing.result import Comparison, Row, outcome_of
 from gating.comparing.sensors import LIKELIHOOD, Rules, log_likelihood
 from gating.comparing.snapshot import Snapshot, by_log
+from gating.diagnostics.matching import asking
 from gating.diagnostics.sample import sample_of
 from gating.errors import GatingError
 from gating.innovations import Innovations
+from gating.io.readers.estimates import read_estimates
 from gating.io.readers.logs import read_innovations
 from gating.reference import Reference
 
@@ -197,17 +199,21 @@ def compare_with(
     return concluded(pairs, rules)
 
 
-def compare(a: Any, b: Any, *, truth: Any = None, alpha: float = 0.05, tolerance: float = 1.1) -> Comparison:
+def compare(
+    a: Any, b: Any, *, truth: Any = None, align: Any = None, alpha: float = 0.05, tolerance: float = 1.1
+) -> Comparison:
     """Say whether version ``b`` of a filter is better than version ``a``, worse, the same, or mixed.
 
     Parameters
     ----------
     a, b
-        Anything that `check` takes, or a log's path. Several logs are two lists, two dicts or two folders, and
-        are paired by position, key or file name.
+        Anything that `check` takes, or a log's path. With ``truth``, a path is that of estimates.
+        Several logs are two lists, two dicts or two folders, and are paired by position, key or file name.
     truth : optional
         As in `check`, for both versions: one for all logs, or one for each. A tracker's is a simulation, or a
         table of ``t``, ``target`` and the position.
+    align : optional
+        As in `check`. Each version is aligned on its own.
     alpha : float
         The chance of a status other than ``same``, for one filter on fresh data. A replay gets no such allowance.
     tolerance : float
@@ -217,4 +223,6 @@ def compare(a: Any, b: Any, *, truth: Any = None, alpha: float = 0.05, tolerance
     -------
     Comparison
     """
-    return compare_with(read_innovations, a, b, truth, alpha, tolerance)
+    return compare_with(
+        read_innovations if truth is None else read_estimates, a, b, asking(truth, align), alpha, tolerance
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,14 +15,17 @@ from gating._base.printing import listed
 from gating.diagnostics.audit import audit
 from gating.diagnostics.causes.level import without_cut
 from gating.diagnostics.conclusion import conclude
+from gating.diagnostics.estimates import check_estimates
 from gating.diagnostics.finding import CAUTIOUS, Doubt, Finding
 from gating.diagnostics.flights.judging import with_health
-from gating.diagnostics.nees import compared, judge_states
+from gating.diagnostics.matching import asking
+from gating.diagnostics.nees import compared, judge_states, mismatches, with_matches
 from gating.diagnostics.resolve import TRACKS_SHARE, TRUTH_SHARE
 from gating.diagnostics.silence import divergence, outage
-from gating.diagnostics.truth import weighed
+from gating.diagnostics.truth import Weighed, weighed
 from gating.diagnostics.verdict import Verdict
 from gating.errors import GatingError
+from gating.estimates import are_estimates
 from gating.innovations import Innovations, pooled
 
 _TRACK_TESTS = 3
@@ -73,6 +77,7 @@ def check(
     tolerance: float = 1.0,
     truth: Any = None,
     margin: float | None = None,
+    align: str | Iterable[str] | None = None,
 ) -> Verdict:
     """Judge a filter from its innovations and, if it is given, against the truth.
 
@@ -84,7 +89,7 @@ def check(
 
     Parameters
     ----------
-    log_or_run : Innovations, or anything with ``.innovations``, or a list of them
+    log_or_run : Innovations, anything with ``.innovations``, or Estimates; or a list of them
         A list is taken as independent runs of one filter.
     alpha : float
         The chance of any finding when the filter is right, over all tests and sensors. A real
@@ -98,13 +103,19 @@ def check(
     margin : float, optional
         The filter's Q and R are this many times what the scatter needs, as in a `Model`. S is divided by it, and
         caution is then no fault. A run of a `Model` knows its own.
+    align : str or sequence of str, optional
+        Fit the reference's ``"clock"``, and its frame by a ``"shift"``, a ``"yaw"`` with a shift, or any ``"rigid"``
+        move. ``"none"`` takes it as it is, even if it plainly does not match.
 
     Returns
     -------
     Verdict
     """
-    log = log_of(log_or_run, margin)
     alpha, tolerance = fraction(alpha, "alpha"), real(tolerance, "tolerance", least=1)
+    truth = asking(truth, align)
+    if are_estimates(log_or_run):
+        return check_estimates(log_or_run, truth, alpha, tolerance)
+    log = log_of(log_or_run, margin)
     active = max(len(np.flatnonzero(np.bincount(log._codes[log.dof > 0]))), 1)
     rest = 1 - TRUTH_SHARE * (truth is not None) - TRACKS_SHARE * log._sources[0].associated
     parts = {name: log[name] for name in log.sensors}
@@ -127,10 +138,14 @@ def check(
         return with_health(judge(findings, notes=notes), flight, silence)
     if truth is None:
         return replace(judge(map(without_cut, findings), notes=notes + _unobserved(log)), _subject=log_or_run)
-    nees, accuracy, level = judge_states(compared(log_or_run, truth), alpha * TRUTH_SHARE, alpha, tolerance)
+    nees, accuracy, level = judge_states(
+        runs := compared(log_or_run, truth), alpha * TRUTH_SHARE, alpha, tolerance
+    )
     both = weighed(accuracy, None if level is None or level.cause in allowed else level, findings, tolerance)
+    if wrong := mismatches(runs):
+        both = Weighed([*wrong, *map(without_cut, findings)], [])
     verdict = judge(both.findings, notes=both.notes + notes, doubt=doubt or both.doubt)
     if verdict.status == "consistent":
         bound = "at least as accurate" if log._margin > 1 else "as accurate"
         verdict = replace(verdict, _headline=f"against the truth, the filter is {bound} as it claims.")
-    return replace(verdict, nees=nees, accuracy=accuracy, _subject=log_or_run)
+    return with_matches(replace(verdict, nees=nees, accuracy=accuracy, _subject=log_or_run), runs)

@@ -27,6 +27,8 @@ class Rank(IntEnum):
     TRUTH = auto()
     SENSOR = auto()
     TRACKS = auto()
+    FRAME = auto()
+    """A reference that does not match."""
     ZERO = auto()
     """A noise of 0, which no factor mends."""
 

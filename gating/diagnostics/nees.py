@@ -7,23 +7,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
 from gating._base import chi2, covariance, time
-from gating._base.arguments import Floats, frozen
+from gating._base.arguments import Bools, Floats, frozen
 from gating._base.printing import number, percent, span
 from gating.diagnostics.effective import degrees_of_freedom, of_mean
 from gating.diagnostics.finding import Basis, Finding, Rank
-from gating.diagnostics.verdict import Accuracy, NeesSummary
+from gating.diagnostics.matching import POSITION, Match, matched
+from gating.diagnostics.projection import reweighed
+from gating.diagnostics.verdict import Accuracy, NeesSummary, Verdict
 from gating.errors import GatingError
+from gating.estimates import Estimates
 from gating.reference import Errors, Reference, errors_against
 
 _RUNS_FOR_SPREAD = 10  # from so many runs, the interval rests on their spread and not on χ²
-_POSITION = ("x", "y", "z")
+_ATTITUDE = ("attitude x", "attitude y", "attitude z")
 _POWER = 0.9  # the chance of finding an error that is called detectable
 
 
@@ -36,6 +39,17 @@ class Compared:
     errors: Errors
     white: Floats
     """The errors in units of their covariance, of the rows that have one."""
+    plain: Floats
+    """The errors for RMSE. After an alignment, they are those of plain least squares."""
+    claimed: bool = True
+    """Whether there are covariances. If not, the identity stands in."""
+    taken: int = 0
+    """The parameters of an alignment."""
+    attitude: Compared | None = None
+
+    @property
+    def match(self) -> Match:
+        return getattr(self.truth, "_match", None) or Match()
 
     @property
     def nees(self) -> Floats:
@@ -54,17 +68,51 @@ class Compared:
         return max(float(time.elapsed(t.max(), t.min()) / max(own.tau for own in wanders)), 1.0)
 
 
+def _attitude_errors(run: Estimates, truth: Reference, known: Bools) -> Errors:
+    """Rotation vectors in the body frame."""
+    error = (truth._attitude_at(run.t).inv() * run.attitude).as_rotvec()
+    error[~known] = np.nan
+    cov = np.broadcast_to(np.eye(3), (len(error), 3, 3)) if run.attitude_cov is None else run.attitude_cov
+    return Errors(error, cov, _ATTITUDE)
+
+
 def _compared(run: Any, truth: Any) -> Compared:
-    timed = hasattr(run, "t") and hasattr(run, "model")
-    if np.ndim(getattr(run, "P", 0)) != 3 or (isinstance(truth, Reference) and not timed):
+    foreign = isinstance(run, Estimates)
+    timed = foreign or (hasattr(run, "t") and hasattr(run, "model"))
+    if not foreign and (np.ndim(getattr(run, "P", 0)) != 3 or (isinstance(truth, Reference) and not timed)):
         raise GatingError(
-            "truth needs runs that have states and covariances for every row, as estimate() gives, "
+            "truth needs Estimates, or runs that have states and covariances for every row, as estimate() gives, "
             f"not a bare innovation log or a live filter. Got {type(run).__name__}."
         )
-    errors = errors_against(truth, getattr(run, "t", np.empty(0)), run.x, run.P, getattr(run, "model", None))
-    if not errors.known.any():
+    if isinstance(truth, Reference):
+        truth = matched(run, truth._of(run.states) if foreign else truth)
+    P = np.broadcast_to(np.eye(n := run.x.shape[1]), (len(run.x), n, n)) if run.P is None else run.P
+    model = run if foreign else getattr(run, "model", None)
+    blocks, claims = (
+        [errors_against(truth, getattr(run, "t", np.empty(0)), run.x, P, model)],
+        [run.P is not None],
+    )
+    if not (known := blocks[0].known).any():
         raise GatingError("A run has no row with both a complete truth and a determined state.")
-    return Compared(run, truth, errors, covariance.whiten_rows(errors.error, errors.cov, "P")[errors.known])
+    if foreign and run.attitude is not None and getattr(truth, "attitude", None) is not None:
+        blocks.append(_attitude_errors(run, truth, known))
+        claims.append(run.attitude_cov is not None)
+    judged = [(own, 0) for own in blocks]
+    if claims[0] and (found := getattr(truth, "_match", None)) and found.alignment:
+        judged[: sum(claims)] = reweighed(found.alignment.kinds, run.t, truth, blocks[: sum(claims)])
+    first, *rest = (
+        Compared(
+            run,
+            truth,
+            own,
+            (covariance.whiten_rows(own.error, own.cov, "P") if claimed else own.error)[known],
+            plain.error,
+            claimed,
+            taken,
+        )
+        for (own, taken), plain, claimed in zip(judged, blocks, claims, strict=True)
+    )
+    return replace(first, attitude=rest[0]) if rest else first
 
 
 def compared(subject: Any, truth: Any) -> list[Compared]:
@@ -84,7 +132,7 @@ def compared(subject: Any, truth: Any) -> list[Compared]:
 
 def position_of(states: Sequence[str]) -> list[int]:
     """Which of the states are a position."""
-    return [i for i, name in enumerate(states) if name in _POSITION]
+    return [i for i, name in enumerate(states) if name in POSITION]
 
 
 def _interval(scales: Floats, dofs: tuple[float, float], alpha: float) -> tuple[float, float]:
@@ -110,11 +158,12 @@ def judge_states(
 
     each = [degrees_of_freedom(own.white, least=n) for own in runs]
     dof = of_mean(each)
+    means = means * [1 + own.taken / nu for own, nu in zip(runs, each, strict=True)]  # what an alignment took
     # A wander that happened to stay small leaves no sign of being slow, so the model must say that it is.
     dofs = dof, of_mean([min(nu, n * own.lifetimes) for nu, own in zip(each, runs, strict=True)])
-    squares = np.concatenate([own.errors.error[own.errors.known] for own in runs]) ** 2
+    squares = np.concatenate([own.plain[own.errors.known] for own in runs]) ** 2
     nees = np.concatenate([values[~np.isnan(values)] for values in series])
-    scale, interval = summary.mean / n, _interval(means / n, dofs, alpha)
+    scale, interval = float(means.mean()) / n, _interval(means / n, dofs, alpha)
     accuracy = Accuracy(
         states=states,
         count=len(nees),
@@ -127,6 +176,9 @@ def judge_states(
         detectable=tolerance * float(chi2.isf(budget / 2, dof) / chi2.isf(_POWER, dof)),
         _runs=tuple(runs),
     )
+    if not all(own.claimed for own in runs):
+        unknown: dict[str, Any] = dict.fromkeys(("coverage", "factor", "detectable"), math.nan)
+        return summary, replace(accuracy, interval=(math.nan, math.nan), **unknown), None
     low, high = _interval(means / n, dofs, budget)
     if low <= tolerance and high >= 1 / tolerance:
         return summary, accuracy, None
@@ -146,3 +198,13 @@ def judge_states(
         _basis=Basis.TRUTH,
     )
     return summary, accuracy, finding
+
+
+def with_matches(verdict: Verdict, runs: list[Compared]) -> Verdict:
+    """With the first run's alignment, and the notes on each reference."""
+    notes = dict.fromkeys((*verdict.notes, *(note for own in runs for note in own.match.notes)))
+    return replace(verdict, alignment=runs[0].match.alignment, notes=tuple(notes))
+
+
+def mismatches(runs: list[Compared]) -> list[Finding]:
+    return [own.match.mismatch for own in runs if own.match.mismatch][:1]

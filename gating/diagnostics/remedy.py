@@ -67,6 +67,17 @@ class SetGate(Remedy):
     recover_after: int | None = None
 
 
+@dataclass(frozen=True)
+class Align(Remedy):
+    """Give ``align=`` these. The reference is ``clock`` seconds late, turned by ``angle`` radians, and moved."""
+
+    kind: str = field(default="align", init=False)
+    align: tuple[str, ...]
+    clock: float
+    angle: float
+    shift: tuple[float, ...]
+
+
 def applied(remedies: Iterable[Remedy], model: Any) -> Any:
     """Where several remedies scale one noise, it is scaled once, by the largest factor."""
     remedies, factors = list(remedies), dict[str, float]()

@@ -10,9 +10,9 @@ from gating._base.printing import listed, number, span
 from gating.diagnostics.finding import CAUTIOUS, Doubt, Finding, Rank
 from gating.diagnostics.verdict import Accuracy
 
-_SUSPECT = 2.0
+SUSPECT = 2.0
 """Errors with more than this many times the claimed variance do not pass, even if they may be chance."""
-_FEW = 10  # degrees of freedom below which the truth cannot vouch for a filter
+FEW = 10  # degrees of freedom below which the truth cannot vouch for a filter
 _KEEP = "Lower neither Q nor R. Fit them to the truth with tune(truth=), or gating tune --reference."
 
 
@@ -53,7 +53,7 @@ def weighed(accuracy: Accuracy, truth: Finding | None, others: list[Finding], to
     kept = _overruled([own for own in others if own.cause not in CAUTIOUS])
     text = f"The innovations of {listed(small)} are small, which is the price of covering slow error. Keep Q and R."
     notes: list[str] = [detail(text)] * bool(small)
-    if accuracy.factor > _SUSPECT * tolerance or (small and accuracy.effective * len(accuracy.states) < _FEW):
+    if accuracy.factor > SUSPECT * tolerance or (small and accuracy.effective * len(accuracy.states) < FEW):
         note = (
             f"The true errors have {number(accuracy.factor)} times the claimed variance ({span(accuracy.interval)}). "
             "Test against a longer reference, or on more runs."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -9,6 +10,7 @@ from typing import Any, Literal
 from gating._base.arguments import Floats
 from gating._base.printing import Printable, counted, number, paragraph, percent, span
 from gating._base.results import Summarised
+from gating.diagnostics.alignment import Alignment
 from gating.diagnostics.finding import Doubt, Finding
 from gating.diagnostics.flight_health import FlightHealth, Health
 from gating.diagnostics.remedy import applied
@@ -102,14 +104,21 @@ class Accuracy(Printable):
     detectable: float
     _runs: tuple[Any, ...]
 
-    def _sentences(self) -> str:
+    def _sentences(self, in_degrees: bool = False) -> str:
         each = ", ".join(f"{name} {number(rmse)}" for name, rmse in self.rmse_by_state.items())
+        rmse = (
+            f"RMSE is {number(math.degrees(self.rmse))}°"
+            if in_degrees
+            else f"RMSE is {number(self.rmse)} ({each})"
+        )
+        if math.isnan(self.factor):
+            return f"{rmse}, over {counted(self.count, 'row')}."
         return (
-            f"RMSE is {number(self.rmse)} ({each}), and the 95% ellipse holds the truth in "
+            f"{rmse}, and the 95% ellipse holds the truth in "
             f"{percent(self.coverage)} of {counted(self.count, 'row')}. These are worth "
-            f"{number(self.effective, 2)} independent rows. The errors have {number(self.factor)} times the "
-            f"claimed variance ({span(self.interval)}). A factor of {number(self.detectable)} would be caught "
-            "in nine logs of ten."
+            f"{number(self.effective, 2)} independent rows. NEES averages "
+            f"{number(self.factor * len(self.states))}, which is {number(self.factor)} times the honest value "
+            f"({span(self.interval)})."
         )
 
     def __str__(self) -> str:
@@ -136,6 +145,10 @@ class Verdict(Summarised):
     nees : NeesSummary or None
     accuracy : Accuracy or None
         Both, if the truth was given.
+    attitude : Accuracy or None
+        In radians, if `Estimates` and their reference both have attitudes.
+    alignment : Alignment or None
+        What ``align`` found. Of pooled runs, each is aligned on its own, and this is the first's.
     health : {"healthy", "fault", "unknown"} or None
     flight : FlightHealth or None
         Both, for an autopilot's log: whether its estimator misbehaved, when, and what to change.
@@ -156,6 +169,8 @@ class Verdict(Summarised):
     health: Health | None = None
     flight: FlightHealth | None = None
     margin: float = 1.0
+    attitude: Accuracy | None = None
+    alignment: Alignment | None = None
     _subject: Any = None
     """What was judged, for pictures."""
     _fit: Any = None

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from gating._base.arguments import collected, fraction, instance
 from gating._base.notes import About, about
 from gating._base.progress import showing
+from gating.diagnostics.matching import asking
 from gating.errors import GatingError, GatingWarning
 from gating.filtering.problem import Problem
 from gating.fitting import runs
@@ -22,7 +23,7 @@ from gating.fitting.rows.readings import without_held
 from gating.fitting.rows.stated import Stated
 from gating.fitting.rows.tuning import Asked, Search, search_logs
 from gating.fitting.space import Freedom, Space
-from gating.fitting.truth.tuning import gather_truth
+from gating.fitting.truth.tuning import to_truth
 from gating.gate import Gate, as_gate
 from gating.gaussian import Gaussian
 from gating.models.model import Model
@@ -49,7 +50,9 @@ class Given(NamedTuple):
         return any(own is not None for own in (self.birth, self.view, self.max_coast, self.confirm_within))
 
 
-def with_references(model: Model, given: Given, truth: Any) -> tuple[list[Problem], list[Reference]]:
+def with_references(
+    model: Model, given: Given, truth: Any, thin: bool = True
+) -> tuple[list[Problem], list[Reference]]:
     """The logs, and a reference for each."""
     z = collected(given.z) if isinstance(given.z, Iterator) else given.z
     if runs.are_scans(z) or given.is_for_scans:
@@ -57,7 +60,7 @@ def with_references(model: Model, given: Given, truth: Any) -> tuple[list[Proble
             "truth goes with one target's own measurements, and not with scans, birth, field_of_view or max_coast."
         )
     problems = runs.problems_of(model, z, given.t, given.u, given.prior, given.t0, as_gate(given.gate))
-    return problems, references_of(truth, problems)
+    return problems, references_of(truth, problems, thin)
 
 
 def screened(problems: list[Problem]) -> tuple[list[Problem], Placeholders, list[str]]:
@@ -115,6 +118,7 @@ def tune(
     max_coast: float | None = None,
     confirm_within: float | None = None,
     truth: Any = None,
+    align: str | Iterable[str] | None = None,
     Q: str = "scale",
     R: str | Mapping[str, str] = "scale",
     free: Iterable[str] = (),
@@ -140,7 +144,9 @@ def tune(
         Used for the verdicts. The fit itself sees every measurement, unless it is to ``truth``.
     truth : Reference or array_like of shape (N, n), or a list with one for each log, optional
         Make the truth likeliest under the filter's estimates and covariances, behind ``gate``. The
-        verdicts are then against the truth too.
+        verdicts are then against the truth too. A reference that plainly does not match is refused.
+    align : str or sequence of str, optional
+        As for `check`. It is found from the run of the given model.
     birth, field_of_view : optional
         As for a `Tracker`, when ``z`` is a list of scans, ``(t, detections)``. One target may have a
         ``prior`` in place of ``birth``. Pd and the clutter density are then estimated too.
@@ -176,15 +182,17 @@ def tune(
     Fit
     """
     instance(model, "model", Model)
+    truth, free = asking(truth, align), [free] if isinstance(free, str) else list(free)
     given = Given(z, t, u, prior, t0, gate, birth, field_of_view, max_coast, confirm_within)
     share = 0.0 if holdout is None else fraction(holdout, "holdout")
     model = model._labelled(1.0) if white or truth is not None else model
     freedom, alpha = Freedom(Q, R, free, bounds), fraction(alpha, "alpha")
     with limited(max_time), showing(progress, "passes over the data") as advance:
         if truth is not None:
-            problems, references = with_references(model, given, truth)
-            space = Space(model, freedom, runs.paces(problems))
-            return gather_truth(space, problems, references, robust, share, alpha, advance).fit._noting(
+            problems, references = with_references(
+                model, given, truth, not any("delay" in str(own) for own in free)
+            )
+            return to_truth(model, freedom, problems, references, robust, share, alpha, advance)._noting(
                 stopped()
             )
         found = search(model, freedom, given, Asked(robust, share, alpha, 1.0, advance), white)

@@ -11,12 +11,20 @@ from gating._base.progress import doing
 from gating.comparing.versions import compare_with
 from gating.diagnostics.checking import log_of
 from gating.io.readers.logs import read_innovations
+from gating.jobs.estimates import reference_and_reader
+from gating.jobs.log_options import Truth
 from gating.presenting.comparisons import summarise
 from gating.presenting.summary import Summary
 
 
 def compare_files(
-    a: Path, b: Path, reading: dict[str, Any], margin: float | None, alpha: float, tolerance: float
+    a: Path,
+    b: Path,
+    reading: dict[str, Any],
+    margin: float | None,
+    truth: Truth,
+    alpha: float,
+    tolerance: float,
 ) -> Summary:
     """``reading`` has the arguments of `read_innovations`."""
 
@@ -24,7 +32,9 @@ def compare_files(
         doing(f"Reading {path}")
         return log_of(read_innovations(path, **reading), margin)
 
-    found = compare_with(
-        read, a, b, None, fraction(alpha, "--alpha"), real(tolerance, "--tolerance", least=1)
+    reference, reader = (
+        reference_and_reader(truth.reference, truth, reading) if truth.reference else (None, read)
     )
+    alpha, tolerance = fraction(alpha, "--alpha"), real(tolerance, "--tolerance", least=1)
+    found = compare_with(reader, a, b, reference, alpha, tolerance)
     return replace(summarise(found), name=f"{a} against {b}")

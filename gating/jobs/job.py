@@ -15,6 +15,8 @@ import pandas as pd
 
 from gating._base.printing import counted, listed, plain
 from gating._base.progress import doing
+from gating.diagnostics.alignment import kinds_of
+from gating.diagnostics.matching import asking
 from gating.errors import GatingError
 from gating.gate import Gate
 from gating.gaussian import Gaussian
@@ -24,7 +26,7 @@ from gating.io.output import Destination, claim
 from gating.io.readers.columns import read_recording
 from gating.io.readers.geodesy import LocalPlane
 from gating.io.readers.recording import Recording, Series
-from gating.io.readers.references import TruthTable, read_reference
+from gating.io.readers.references import TruthTable, read_truth
 from gating.io.readers.registry import contents_of
 from gating.io.readers.usual import usual_columns
 from gating.io.tables.table import Table
@@ -49,10 +51,11 @@ class Job:
     recording: Recording
     out: Destination | None
     reference: TruthTable | None = None
+    align: tuple[str, ...] = ()
 
     def truth(self, series: Series) -> Reference | None:
         """What ``--reference`` holds for one run."""
-        return None if self.reference is None else self.reference.of(series)
+        return None if self.reference is None else asking(self.reference.of(series), self.align)
 
     def unstated(self, flags: Inputs) -> bool:
         """Whether nobody has said how accurate the sensor is."""
@@ -130,11 +133,20 @@ def prepare(
         doing(f"Reading {flags.reference}")
         how = "--reference-topic, or topic under [reference]"
         truths = contents_of(flags.reference, spec.reference.decimal).table(spec.reference.topic, how=how)
-        reference = read_reference(truths, spec.reference, recording, model)
+        reference = read_truth(truths, spec.reference, recording, model)
         recording = replace(
             recording, sources=(*recording.sources, reference.source), notes=recording.notes + reference.notes
         )
-    return Job(spec, model, prior, spec.build_gate(), recording, destination, reference)
+    return Job(
+        spec,
+        model,
+        prior,
+        spec.build_gate(),
+        recording,
+        destination,
+        reference,
+        kinds_of(flags.align, "--align"),
+    )
 
 
 def begin(stage: str, parts: list[Series]) -> None:
@@ -178,9 +190,9 @@ def _reference_keys(flags: Inputs) -> dict[str, Any]:
             keys["time"] = column
         else:
             keys.setdefault("columns", {})[name] = column
-    if keys and flags.reference is None:
+    if (keys or flags.align) and flags.reference is None:
         raise GatingError(
-            "--reference-columns, --reference-topic and --reference-epoch need --reference FILE."
+            "--reference-columns, --reference-topic, --reference-epoch and --align need --reference FILE."
         )
     return keys
 

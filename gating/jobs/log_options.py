@@ -1,6 +1,7 @@
 """What `gating check` is told of a log."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 from gating.errors import GatingError
@@ -135,6 +136,33 @@ class Judging:
             "WHAT",
         ),
     ] = "inconsistent"
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What estimates are compared with."""
+
+    reference: Annotated[
+        Path | None,
+        option(
+            options.REFERENCE,
+            "--reference",
+            "True poses. The logs are then estimates, such as TUM files.",
+            "FILE",
+        ),
+    ] = None
+    reference_topic: Annotated[
+        str | None, option(options.REFERENCE, "--reference-topic", "The reference's topic or sheet.", "NAME")
+    ] = None
+    align: options.Align = None
+    stamps: Annotated[
+        Path | None,
+        option(options.REFERENCE, "--times", "A time for each pose, for files that have none.", "FILE"),
+    ] = None
+
+    def require_reference(self) -> None:
+        if self.reference is None and (self.reference_topic or self.align or self.stamps):
+            raise GatingError("--reference-topic, --align and --times need --reference FILE.")
 
 
 def reading_of(maker: Maker, table: Columns, times: options.Times) -> dict[str, Any]:

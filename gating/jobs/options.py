@@ -81,6 +81,15 @@ Holdout = Annotated[
         "SHARE",
     ),
 ]
+Align = Annotated[
+    str | None,
+    option(
+        REFERENCE,
+        "--align",
+        "Fit the reference's clock, and its frame by shift, yaw or rigid. With none, it is taken as it is.",
+        "KIND[,KIND]",
+    ),
+]
 BirthSpeed = Annotated[
     float | None,
     option(
@@ -210,6 +219,7 @@ class Inputs:
         str | None,
         option(REFERENCE, "--reference-epoch", "The date at which the reference's times are 0.", "DATE"),
     ] = None
+    align: Align = None
 
     @property
     def files(self) -> list[Path]:

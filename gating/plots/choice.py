@@ -10,6 +10,7 @@ from gating.comparing.result import Comparison
 from gating.diagnostics.checking import log_of
 from gating.diagnostics.finding import Finding, Rank
 from gating.diagnostics.verdict import Verdict
+from gating.estimates import Estimates
 from gating.filtering import Run
 from gating.fitting.fit import Fit
 from gating.fitting.improving.result import Improvement
@@ -22,6 +23,7 @@ from gating.plots import (
     likelihoods,
     logs,
     multivariate,
+    paths,
     references,
     scenes,
     studies,
@@ -38,6 +40,13 @@ _PANELS = 6  # the most sensors in one figure
 
 
 def finding(verdict: Verdict, found: Finding, ax: Any) -> Any:
+    if verdict.accuracy is not None and found.cause == "misaligned":
+        first = verdict.accuracy._runs[0]
+        return paths.path(first.run, first.truth, ax=ax)
+    if not verdict.sensors and (
+        errors := verdict.attitude if found.component == "attitude" else verdict.accuracy
+    ):
+        return references.state_error(errors, ax=ax)
     log, sensor = verdict._log, found.sensor or next(iter(verdict.sensors))
     if verdict.nees is not None and found.sensor is None:
         if verdict.accuracy is not None and isinstance(verdict.accuracy._runs[0].truth, Reference):
@@ -92,6 +101,8 @@ def plot(result: Any, ax: Any = None) -> Any:
         return flights.timeline(result.flight, ax)
     if isinstance(result, Verdict) and result.findings:
         return finding(result, result.findings[0], axes(ax))
+    if isinstance(result, Verdict) and not result.sensors and result.accuracy is not None:
+        return references.state_error(result.accuracy, ax=ax)
     if isinstance(result, Improvement):
         return _improvement(result) if ax is None else improvements.coverage(result, ax=ax)
     if isinstance(result, Study):
@@ -103,6 +114,7 @@ def plot(result: Any, ax: Any = None) -> Any:
         ]
     drawers: dict[Any, Any] = {
         Comparison: comparisons.comparison,
+        Estimates: paths.path,
         Fit: likelihoods.likelihood,
         Tracking | Simulation: scenes.tracks,
         Chart | T2Chart: multivariate.t2,

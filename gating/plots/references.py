@@ -27,6 +27,12 @@ def _draw(own: Compared, i: int, ax: Any) -> Any:
     name, error, known = text(own.errors.states[i]), own.errors.error[:, i], own.errors.known
     band = np.where(known, _Z * np.sqrt(own.errors.cov[:, i, i]), np.nan)
     t = np.asarray(getattr(own.run, "t", np.arange(len(error))))
+    if not own.claimed:
+        ax.plot(
+            t[some := thinned(error)], error[some], ".", color=BLUE, markersize=2.5, label="estimate − truth"
+        )
+        title = f"Error in {name}: RMSE {number(np.sqrt(np.nanmean(error**2)))}"
+        return finish(ax, title, time_label(ax, t), f"error in {name}")
     shown = np.union1d(thinned(error), np.flatnonzero(known[:-1] & ~known[1:]) + 1)  # a gap breaks the band
     ax.fill_between(
         t[shown], -band[shown], band[shown], color=GREY, alpha=0.4, lw=0, label="claimed 95% band"

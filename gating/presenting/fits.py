@@ -115,7 +115,11 @@ def against_truth(fit: Fit) -> list[Part]:
         if verdict is not None and (own := verdict.accuracy) is not None
     ]
     header = ["against the truth", "rows", "RMSE", "inside the 95% ellipse"]
-    return [Part("True errors", table=(header, rows), shown=Shown.ALWAYS)]
+    aligned = Part(texts=[str(fit.after.alignment)], shown=Shown.TERMINAL, lead="Aligned: ")
+    return [
+        Part("True errors", table=(header, rows), shown=Shown.ALWAYS),
+        *[aligned] * bool(fit.after.alignment),
+    ]
 
 
 def in_a_line(name: str, verdict: Verdict, shown: Shown) -> Part:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import Any
 
 from gating._base.data import as_json
-from gating._base.printing import counted, listed, number, percent, span
+from gating._base.printing import listed, number, percent, span
 from gating.diagnostics.cause import headline_of
 from gating.diagnostics.finding import Finding
 from gating.diagnostics.verdict import Accuracy, SensorSummary, Verdict
@@ -23,6 +24,10 @@ _METHOD = (
     "Each sensor is tested for the level of NIS, and for correlation, bias, outliers, drift and lock-outs. Behind a "
     "gate the tests use the truncated χ² law, and skip the 8 rows after a rejection. They assume Gaussian noise, "
     "which real data seldom have: on a long log, read the size of each finding.",
+)
+_NEES = (
+    "NEES is the squared true error, in units of the covariance that the filter claims. If that is honest, it averages "
+    "the number of states. Errors last from row to row, so the test allows for how few independent ones a log holds."
 )
 _TUNE = (
     "Q and R are those under which the measurements are likeliest, rejected ones included. The likelihood allows for "
@@ -70,14 +75,16 @@ def _table(verdict: Verdict) -> Table:
     ]
 
 
-def _against_truth(accuracy: Accuracy) -> list[Part]:
-    text = "An honest filter's error is in the band 95% of the time."
+def _against_truth(accuracy: Accuracy, name: str) -> list[Part]:
+    claimed = not math.isnan(accuracy.factor)
+    text = "An honest filter's error is in the band 95% of the time." * claimed
     text += " The least honest run is shown." * (len(accuracy._runs) > 1)
+    said = [accuracy._sentences(in_degrees=name == "Attitude")]
     return [
-        Part("Against the truth", [accuracy._sentences()], shown=Shown.ALWAYS, lead="Truth: "),
+        Part("Against the truth" if name == "Truth" else name, said, shown=Shown.ALWAYS, lead=f"{name}: "),
         *(
-            Part(f"Error in {name}", [text], picture("references.state_error", accuracy, name))
-            for name in accuracy.states[:_PANELS]
+            Part(f"Error in {state}", [text], picture("references.state_error", accuracy, state))
+            for state in accuracy.states[:_PANELS]
         ),
     ]
 
@@ -95,7 +102,7 @@ def _sound(verdict: Verdict) -> list[Part]:
         )
         for name in names[:_PANELS]
     ]
-    if not several and next(iter(verdict.sensors.values())).count:
+    if not several and any(own.count for own in verdict.sensors.values()):
         text = "A right mean can hide a wrong shape. Points above the line at the right are heavy tails."
         parts.append(Part("The spread of NIS", [text], picture("logs.qq", verdict._log)))
     return parts
@@ -114,6 +121,9 @@ def path_parts(model: Any, rows: int, function: str, *args: Any) -> list[Part]:
 
 
 def _path(verdict: Verdict) -> list[Part]:
+    if not verdict.sensors and verdict.accuracy is not None:
+        first = verdict.accuracy._runs[0]
+        return path_parts(first.run, len(first.run), "paths.path", first.run, first.truth)
     if hasattr(run := verdict._subject, "P") and hasattr(run, "model"):
         truth = None if verdict.accuracy is None else verdict.accuracy._runs[0].truth
         return path_parts(run.model, len(run.t), "paths.path", run, truth)
@@ -140,11 +150,12 @@ def row_of(verdict: Verdict) -> dict[str, object]:
 
 def _of_filter(verdict: Verdict) -> Summary:
     parts = [*_path(verdict), *_findings(verdict), printed("")]
-    parts.append(Part("Sensors", table=_table(verdict), shown=Shown.ALWAYS))
-    if (nees := verdict.nees) is not None:
-        mean = f"Mean NEES over {counted(nees.runs, 'run')} is {number(nees.mean)}"
-        parts.append(printed(f"  {mean}; an honest filter has {nees.expected}."))
-    parts += [] if verdict.accuracy is None else _against_truth(verdict.accuracy)
+    parts += [Part("Sensors", table=_table(verdict), shown=Shown.ALWAYS)] * bool(verdict.sensors)
+    parts += [Part("Alignment", [str(verdict.alignment)], shown=Shown.ALWAYS, lead="Aligned: ")] * bool(
+        verdict.alignment
+    )
+    judged = {"Truth" if verdict.sensors else "Position": verdict.accuracy, "Attitude": verdict.attitude}
+    parts += [part for name, own in judged.items() if own is not None for part in _against_truth(own, name)]
     chance = (
         f"A correct filter gets a false alarm in at most {percent(verdict.alpha)} of logs. "
         "A lock-out that really happened is reported even if the filter is correct."
@@ -153,7 +164,11 @@ def _of_filter(verdict: Verdict) -> Summary:
         verdict._headline,
         verdict.status,
         parts + _sound(verdict),
-        (*_METHOD, chance, *[tuning_method(verdict)] * (verdict._fit is not None)),
+        (
+            *(_METHOD if verdict.sensors else [_NEES]),
+            chance,
+            *[tuning_method(verdict)] * (verdict._fit is not None),
+        ),
         values=[own.advice for own in verdict.findings[:1]],
         notes=verdict.notes,
         labelled=True,

@@ -15,6 +15,7 @@ from gating.comparing.result import Comparison
 from gating.comparing.snapshot import Snapshot
 from gating.diagnostics import Verdict, check
 from gating.diagnostics.finding import CAUTIOUS
+from gating.diagnostics.matching import asking
 from gating.errors import GatingError
 from gating.testing import baselines
 
@@ -30,6 +31,7 @@ def assert_consistent(
     allow_underconfidence: bool = False,
     truth: Any = None,
     margin: float | None = None,
+    align: Any = None,
 ) -> Verdict:
     """Fail, with the verdict as the message, unless the filter is consistent.
 
@@ -49,11 +51,11 @@ def assert_consistent(
     truth : optional
         As in `check`. A filter that is honest against it passes, even if its innovations are small.
         ``must_detect`` applies to the sensors only.
-    margin : float, optional
+    margin, align : optional
         As in `check`.
     """
     __tracebackhide__ = True
-    verdict = check(log, alpha=alpha, tolerance=tolerance, truth=truth, margin=margin)
+    verdict = check(log, alpha=alpha, tolerance=tolerance, truth=truth, margin=margin, align=align)
     if must_detect is not None and real(must_detect, "must_detect") <= tolerance:
         raise GatingError(
             f"must_detect ({must_detect:g}) must be larger than tolerance ({tolerance:g}), or None."
@@ -61,7 +63,7 @@ def assert_consistent(
     faults = [f for f in verdict.findings if not (allow_underconfidence and f.cause in CAUTIOUS)]
     if faults or verdict.status == "inconclusive" or verdict._doubt:
         raise AssertionError(str(verdict))
-    unjudged = {source.name for source in verdict._log._sources if source.unjudged}
+    unjudged = {source.name for source in getattr(verdict._log, "_sources", ()) if source.unjudged}
     for name, sensor in verdict.sensors.items():
         if must_detect is not None and name not in unjudged and sensor.detectable > must_detect:
             ratio = math.log(sensor.detectable / tolerance) / math.log(must_detect / tolerance)
@@ -86,6 +88,7 @@ def assert_no_worse(
     tolerance: float = 1.1,
     update: bool = False,
     truth: Any = None,
+    align: Any = None,
 ) -> Comparison:
     """Fail if the filter has become worse than a stored baseline. On fresh data, chance is allowed for.
 
@@ -106,12 +109,16 @@ def assert_no_worse(
     truth : optional
         As in `check`. A rise in RMSE or in overconfidence then fails too. Give it both when the baseline is
         written and when it is compared. For a tracker it is as in `compare`, and adds GOSPA and switches.
+    align : optional
+        As in `check`.
     """
     __tracebackhide__ = True
     path = Path(baseline)
     if update:
         path.parent.mkdir(parents=True, exist_ok=True)
-    found = baselines.against(path, partial(Snapshot.of, log, truth), alpha, tolerance, update, _FLAG)
+    found = baselines.against(
+        path, partial(Snapshot.of, log, asking(truth, align)), alpha, tolerance, update, _FLAG
+    )
     if found.worse:
         lines = [paragraph(own._sentence(), "- ") for own in found.worse]
         raise AssertionError(

@@ -93,7 +93,7 @@ def test_a_compass_heading_in_degrees_is_the_same_heading(cli, drive):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("check log.csv --reference truth.csv", "check takes no --reference"),
+        ("check log.csv --align clock", "need --reference"),
         ("track log.csv --q 1 --std 1 --reference truth.csv", "track takes no --reference"),
         (f"{FILTER} --reference truth.csv --reference-columns w=x", "the states are"),
         (f"{FILTER} --reference truth.csv --out truth.csv --force", "truth.csv"),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from gating._base.notes import detail
 from gating._base.progress import showing
 from gating.diagnostics.checking import doubt_of
 from gating.diagnostics.conclusion import conclude
+from gating.diagnostics.matching import asking
 from gating.diagnostics.verdict import Verdict
 from gating.fitting import runs
 from gating.fitting.budget import limited, stopped
@@ -68,6 +69,7 @@ def diagnose(
     max_coast: float | None = None,
     confirm_within: float | None = None,
     truth: Any = None,
+    align: str | Iterable[str] | None = None,
     robust: bool = True,
     white: bool = False,
     alpha: float = 0.05,
@@ -95,6 +97,7 @@ def diagnose(
     alpha, tolerance = fraction(alpha, "alpha"), real(tolerance, "tolerance", least=1)
     z = collected(z) if isinstance(z, Iterator) else z
     given = Given(z, t, u, prior, t0, gate, birth, field_of_view, max_coast, confirm_within)
+    truth = asking(truth, align)
     model = model._labelled(1.0) if white or truth is not None else model
     with limited(max_time), showing(progress, "passes over the data") as advance:
         if truth is not None:

@@ -9,6 +9,7 @@ from typing import Any
 from gating._base.arguments import Bools, collected, fraction, instance
 from gating._base.printing import counted, listed
 from gating._base.progress import showing
+from gating.diagnostics.matching import asking
 from gating.diagnostics.resolve import MODEL_SHARE
 from gating.errors import GatingError
 from gating.filtering.problem import Problem
@@ -141,6 +142,7 @@ def improve(
     t0: Any = None,
     gate: Gate | float | None = None,
     truth: Any = None,
+    align: str | Iterable[str] | None = None,
     Q: str = "scale",
     R: str | Mapping[str, str] = "scale",
     free: Iterable[str] = (),
@@ -159,7 +161,7 @@ def improve(
 
     Parameters
     ----------
-    model, z, t, u, prior, t0, gate, white, alpha, max_time, progress
+    model, z, t, u, prior, t0, gate, align, white, alpha, max_time, progress
         As for `tune`, with pooled logs too. Each sensor's noise is taken as its stated accuracy, which is kept
         unless the data show its errors to be white. With a ``prior``, the motion keeps its states.
     truth : Reference or array_like of shape (N, n), or a list with one for each log, optional
@@ -184,6 +186,7 @@ def improve(
         )
     share, alpha = 0.0 if holdout is None else fraction(holdout, "holdout"), fraction(alpha, "alpha")
     problems = runs.problems_of(model, z, t, u, prior, t0, as_gate(gate))
+    truth = asking(truth, align)
     references = None if truth is None else references_of(truth, problems)
     held = constraints_of(problems, Freedom(Q, R, free, bounds), robust)
     with limited(max_time):

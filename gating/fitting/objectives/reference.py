@@ -17,7 +17,9 @@ from gating._base import time
 from gating._base.arguments import Bools, Floats, floats, rows
 from gating._base.printing import counted
 from gating._base.progress import Advance
+from gating.diagnostics.matching import Match, usable
 from gating.errors import GatingError
+from gating.filtering.batch import run_of
 from gating.filtering.problem import Problem
 from gating.filters import seam
 from gating.fitting import runs
@@ -33,7 +35,7 @@ _ROUGH_STEP = 0.05
 """Differences this wide step over the jumps where a gate changes its mind."""
 
 
-def references_of(truth: Any, problems: Sequence[Problem]) -> list[Reference]:
+def references_of(truth: Any, problems: Sequence[Problem], thin: bool = True) -> list[Reference]:
     """One for each log. An array holds the true state at each row of the given model's run."""
     listed = isinstance(truth, list | tuple) and len(truth) > 0
     if len(problems) == 1 and not (listed and len(truth) == 1):
@@ -42,12 +44,12 @@ def references_of(truth: Any, problems: Sequence[Problem]) -> list[Reference]:
         truth = [truth] * len(problems)
     if not isinstance(truth, list | tuple | np.ndarray) or len(truth) != len(problems):
         raise GatingError(f"z holds {len(problems)} runs, so truth must be a list with one item for each.")
-    return [_reference(own, problem) for own, problem in zip(truth, problems, strict=True)]
+    return [_reference(own, problem, thin) for own, problem in zip(truth, problems, strict=True)]
 
 
-def _reference(truth: Any, problem: Problem) -> Reference:
+def _reference(truth: Any, problem: Problem, thin: bool) -> Reference:
     if isinstance(truth, Reference):
-        return truth
+        return usable(run_of(problem, sized=False), truth, thin)
     model, t = problem.model, np.sort(problem.times(problem.model))
     values, moving = floats(truth, "truth", missing=True), model.motion._size
     values = rows(
@@ -57,7 +59,7 @@ def _reference(truth: Any, problem: Problem) -> Reference:
         raise GatingError(
             f"truth has {len(values):,} rows for a run of {len(t):,}. Give one state for each row, or a Reference."
         )
-    return Reference(t, values[:, :moving], model.state_names[:moving])
+    return Reference(t, values[:, :moving], model.state_names[:moving])._with(_match=Match())
 
 
 def nees_and_log_det(error: Floats, cov: Floats) -> tuple[Floats, Floats]:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
@@ -30,8 +31,8 @@ from gating.fitting.objectives.reference import TruthLikelihood
 from gating.fitting.optimiser import climb, maximise
 from gating.fitting.parameters import Parameter
 from gating.fitting.rows.stated import stated_by_rows
-from gating.fitting.space import Space
-from gating.fitting.truth.lag import lag, lag_p_value
+from gating.fitting.space import Freedom, Space
+from gating.fitting.truth.lag import lag, lag_p_value, lag_share
 from gating.gate import Gate
 from gating.models.model import Model
 from gating.reference import Reference, errors_against
@@ -39,6 +40,7 @@ from gating.reference import Reference, errors_against
 _TRIAL_GATE = 0.999
 _WORSE, _BETTER, _WIDER = 1.02, 0.9, 1.1
 """The ratios of RMSE, and of the gate's width, that are worth a word."""
+_MOSTLY, _CLEAR = 0.5, 1e-3  # the share of NEES, and the p-value, at which a lag is fitted unasked
 _BATCHES = 20
 """Those of `Uncertainty`'s sandwich."""
 
@@ -259,3 +261,26 @@ def gather_truth(
     if space.delays:
         fit = replace(fit, parameters=_stretched(space, fit, lag(fitted, references)))
     return Evidence(fit, space, uncertainty, exact)
+
+
+def to_truth(
+    model: Model, freedom: Freedom, problems: list[Problem], references: list[Reference], *settings: Any
+) -> Fit:
+    """With the further arguments of `gather_truth`. A lag that makes up most of the errors is fitted as a delay."""
+    paces = runs.paces(problems)
+    fit = gather_truth(space := Space(model, freedom, paces), problems, references, *settings).fit
+    if space.delays or budget.stopped() or any(own._asked or own._reach < math.inf for own in references):
+        return fit
+    found = runs_of(problems, fit.model)
+    if lag_share(found, references) < _MOSTLY or lag_p_value(found, references) > _CLEAR:
+        return fit
+    freedom = freedom._replace(free=[*freedom.free, *(f"delay[{name}]" for name in paces)])
+    seconds = lag(found, references)
+    note = (
+        f"The estimates {'trail' if seconds > 0 else 'lead'} the reference by about {number(abs(seconds), 2)} s, so "
+        "a delay was fitted. If the reference's clock is what is off, give --align clock instead."
+    )
+    try:
+        return gather_truth(Space(model, freedom, paces), problems, references, *settings).fit._noting([note])
+    except GatingError:  # too few rows are left for a free delay
+        return fit

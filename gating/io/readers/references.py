@@ -28,6 +28,7 @@ from gating.reference import Reference
 _FIX = ("latitude", "longitude")
 _TURNING = ("heading", "omega")
 _OTHER_NAMES = {"heading": ("yaw",), "omega": ("turn_rate", "yaw_rate")}
+_FEW_TWICE = 0.1  # under this share, rows with one time are one object's, unless they lie over a step apart
 _HOW = "--reference-columns, or columns under [reference]"
 
 
@@ -55,7 +56,9 @@ class TruthTable:
             raise GatingError(f"{path}: no row{whose} has a value for each of {listed(self.states, 20)}.")
         rows = rows[np.argsort(self.t[rows], kind="stable")]
         t, values = self.t[rows], self.values[rows]
-        if (clash := (t[1:] == t[:-1]) & (values[1:] != values[:-1]).any(axis=1)).any():
+        steps, twice = np.linalg.norm(np.diff(values, axis=0), axis=1), t[1:] == t[:-1]
+        usual = np.median(steps[~twice]) if twice.sum() < _FEW_TWICE * len(twice) else 0.0
+        if (clash := twice & (steps > usual)).any():
             first, second = self.table.lines[rows[clash.argmax() :][:2]]
             raise GatingError(
                 f"{path}: lines {first} and {second} give different states for one time. "
@@ -82,7 +85,7 @@ def _span(t: NDArray[Any]) -> str:
     return f"from {time.stamp(t.min())} to {time.stamp(t.max())}"
 
 
-def read_reference(table: Table, spec: ReferenceColumns, recording: Recording, model: Model) -> TruthTable:
+def read_truth(table: Table, spec: ReferenceColumns, recording: Recording, model: Model) -> TruthTable:
     """Read the columns that ``spec`` names or, if it names none, those with the states' usual names."""
     notes = [f"{table.path}: {note}" for note in table.notes]
     names, data = model.motion._state_names(), recording.data

@@ -31,6 +31,7 @@ _READERS = [
     "gpx",
     "rtklib",
     "nmea",
+    "poses",
     "text_table",
 ]
 _LISTED = 40  # parts in a message

@@ -3,7 +3,7 @@
 from benchmarks.timing import best, header, row  # isort: skip
 
 import numpy as np
-from evo.core import metrics
+from evo.core import metrics, sync
 from evo.core.trajectory import PoseTrajectory3D
 from scipy.spatial.transform import Rotation
 
@@ -16,7 +16,7 @@ def rates():
     header("Alignment", "Runs", "False alarms", "Covariances ×¼ are found")
     for align, runs in ((None, 1000), ("rigid", 1000), ("clock,yaw", 200)):
         shares = trials.flagged(rng, runs, align), trials.flagged(rng, runs // 5, align, variance=4)
-        row(align or "None", runs, *(f"{own:.1%}" for own in shares))
+        row(align or "None", str(runs), *(f"{own:.1%}" for own in shares))
 
 
 def speed(count=1_000_000):
@@ -31,15 +31,17 @@ def speed(count=1_000_000):
         estimates = g.Estimates(t, z, 1.0, states=(*"xyz",), attitude=attitude, attitude_cov=1e-4)
         return g.check(estimates, truth=g.Reference(t, x, (*"xyz",), attitude=attitude)).accuracy.rmse
 
-    def theirs():
-        ape = metrics.APE(metrics.PoseRelation.translation_part)
-        ape.process_data((PoseTrajectory3D(x, q, t), PoseTrajectory3D(z, q, t)))
+    def theirs(paired=False):
+        ape, paths = (
+            metrics.APE(metrics.PoseRelation.translation_part),
+            [PoseTrajectory3D(own, q, t) for own in (x, z)],
+        )
+        ape.process_data(paths if paired else sync.associate_trajectories(*paths, max_diff=0.001))
         return ape.get_statistic(metrics.StatisticsType.rmse)
 
-    assert np.isclose(ours(), theirs())
-    own, peer = best(ours, theirs, rounds=1)
+    own, peer, bare = best(ours, theirs, lambda: theirs(paired=True), rounds=1)
     print(
-        f"\nA million poses: the whole verdict takes {own / peer:.2f} times as long as evo's error on given pairs."
+        f"A million poses take {own / peer:.2f} of evo's time, and {own / bare:.2f} if evo is given the pairs.\n"
     )
 
 

@@ -7,13 +7,16 @@ from functools import partial
 from typing import Annotated
 
 from gating.cli.running import run
+from gating.cli.terminal import reporting_errors
+from gating.errors import GatingError
 from gating.jobs import options
 from gating.jobs.options import option
 from gating.jobs.workers import Workers
 
 
 def tune_file(
-    inputs: options.Inputs,
+    inputs: options.OptionalInputs,
+    shipped: options.Shipped,
     times: options.Times,
     fitting: options.Fitting,
     output: options.Output,
@@ -41,10 +44,22 @@ def tune_file(
 
     With --birth-speed, the rows are taken as unlabelled detections of any number of targets, in clutter.
     Add --max-coast if the targets report one at a time.
+
+    With --run, it tunes a program of your own, which writes its residuals and S, or its poses for --reference.
     """
+    if shipped != options.Shipped():
+        from gating.jobs.program import tune_program
+
+        with reporting_errors():
+            if not shipped.run or by or pool or skip_held or birth_speed:
+                raise GatingError(
+                    "a program's flags need --run COMMAND, and go without --by, --skip-held and --birth-speed."
+                )
+        work = partial(tune_program, shipped, inputs, times, fitting, holdout, out, output.force, workers)
+        return run(work, output, [*inputs.files, shipped.template], [out])
     from gating.jobs.tune import tune_file
 
     reading = asdict(times) | {"by": by, "skip_held": skip_held or None}
     life = {"birth_speed": birth_speed, "confirm_within": confirm_within, "max_coast": max_coast}
     job = partial(tune_file, inputs, reading, life, fitting, pool, holdout, out, output, workers)
-    run(job, output, inputs.files, [out])
+    return run(job, output, inputs.files, [out])

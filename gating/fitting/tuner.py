@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -22,6 +22,9 @@ from gating.fitting.rows.placeholders import Placeholders
 from gating.fitting.rows.readings import without_held
 from gating.fitting.rows.stated import Stated
 from gating.fitting.rows.tuning import Asked, Search, search_logs
+from gating.fitting.shipped.outputs import Outputs
+from gating.fitting.shipped.settings import Settings
+from gating.fitting.shipped.tuning import Limits, limits_of, tune_function
 from gating.fitting.space import Freedom, Space
 from gating.fitting.truth.tuning import to_truth
 from gating.gate import Gate, as_gate
@@ -105,7 +108,7 @@ def search(model: Model, freedom: Freedom, given: Given, asked: Asked, white: bo
 
 
 def tune(
-    model: Model,
+    model: Model | Callable[[dict[str, float]], Any],
     z: Any,
     *,
     t: Any = None,
@@ -128,12 +131,21 @@ def tune(
     holdout: float | None = None,
     alpha: float = 0.05,
     max_time: float | None = None,
+    max_runs: int | None = None,
+    timeout: float | None = None,
+    workers: int | None = None,
+    client: Any = None,
     progress: bool = False,
 ) -> Fit:
     """Fit Q and R to measurements by maximum likelihood, or to a reference.
 
     With no reference, R is taken as each sensor's stated accuracy, and none of it is given up unless the data show
     the errors to be white. Q and R then carry a margin, which covers the slow error that the data cannot show.
+
+    ``tune(run, {"gyro": 1e-4, ...})`` tunes a filter of your own. ``run(values)`` gives `Innovations` or, with
+    ``truth``, `Estimates`, or a list of them. The fit then has ``values`` and ``runs``. A positive start is searched on
+    a log scale, unless its ``bounds`` reach 0. It falls only if the log is white, or if ``bounds``, ``white`` or
+    ``truth`` allows that.
 
     Parameters
     ----------
@@ -174,6 +186,11 @@ def tune(
         Intervals have confidence 1 − alpha.
     max_time : float, optional
         Stop the search after so many seconds, and give its best result so far. So does Ctrl-C.
+    max_runs, timeout : optional
+        For a function: the most runs, and the seconds after which one counts as hung. By default that is ten times
+        the first run's time, and 20 s more.
+    workers, client : optional
+        For a function: the processes, or the Dask client, on which its runs go side by side.
     progress : bool
         Show progress on stderr, if the work is long.
 
@@ -181,12 +198,24 @@ def tune(
     -------
     Fit
     """
+    share, alpha = 0.0 if holdout is None else fraction(holdout, "holdout"), fraction(alpha, "alpha")
+    limits = limits_of(max_runs, timeout, workers, client)
+    if not isinstance(model, Model) and callable(model):
+        of_model = (t, u, prior, t0, gate, birth, field_of_view, max_coast, confirm_within)
+        if any(own is not None for own in of_model) or (Q, R, [*free]) != ("scale", "scale", []):
+            raise GatingError(
+                "A function reads its own data, so it takes no t, u, prior, gate, birth, Q, R or free."
+            )
+        settings, outputs = Settings.of(z, bounds), Outputs(asking(truth, align), share, robust)
+        with limited(max_time):
+            return tune_function(model, settings, outputs, white, alpha, limits, progress)
     instance(model, "model", Model)
+    if limits != Limits():
+        raise GatingError("max_runs, timeout, workers and client go with a function, and not with a Model.")
     truth, free = asking(truth, align), [free] if isinstance(free, str) else list(free)
     given = Given(z, t, u, prior, t0, gate, birth, field_of_view, max_coast, confirm_within)
-    share = 0.0 if holdout is None else fraction(holdout, "holdout")
     model = model._labelled(1.0) if white or truth is not None else model
-    freedom, alpha = Freedom(Q, R, free, bounds), fraction(alpha, "alpha")
+    freedom = Freedom(Q, R, free, bounds)
     with limited(max_time), showing(progress, "passes over the data") as advance:
         if truth is not None:
             problems, references = with_references(

@@ -40,6 +40,7 @@ HEADINGS = (
     MODEL := "The filter",
     FILTER := "The filter that made the log",
     VERDICT := "The verdict",
+    PROGRAM := "Tuning a program of your own",
     FIT := "What to fit",
     TRACKS := "Tracking many targets",
     OUTLIERS := "What counts as an outlier",
@@ -230,6 +231,60 @@ class Inputs:
     def spelled(self) -> str:
         """The data's files, as on a command line."""
         return shlex.join(map(str, self.data))
+
+
+@dataclass(frozen=True)
+class OptionalInputs(Inputs):
+    """A program may know its own data."""
+
+    data: Data = None  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "data", self.data or [])
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """A program to tune."""
+
+    run: Annotated[
+        str | None,
+        option(
+            PROGRAM,
+            "--run",
+            "Its command. {NAME} stands for a parameter, {log} for each DATA file, {config} for the filled template, "
+            "and {out} for the log that it writes.",
+            "COMMAND",
+        ),
+    ] = None
+    param: Annotated[
+        list[str] | None,
+        option(
+            PROGRAM,
+            "--param",
+            "A parameter's start, and any bounds. It may be repeated.",
+            "NAME=START[,LOW,HIGH]",
+        ),
+    ] = None
+    template: Annotated[
+        Path | None,
+        option(
+            PROGRAM,
+            "--template",
+            "Its configuration, with {NAME} for each value. --out gets it filled in.",
+            "FILE",
+        ),
+    ] = None
+    max_runs: Annotated[int | None, option(PROGRAM, "--max-runs", "Stop after this many runs.", "N")] = None
+    timeout: Annotated[
+        float | None, option(PROGRAM, "--timeout", "Count a run as hung after this time.", "SECONDS")
+    ] = None
+    resume: Annotated[
+        Path | None,
+        option(
+            PROGRAM, "--resume", "Keep each finished run in this folder, and reuse those there.", "FOLDER"
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gating._base.arguments import assign, frozen, one_of, real
+from gating._base import time
+from gating._base.arguments import Floats, assign, frozen, one_of, real
 from gating.errors import GatingError
 from gating.models.motions.base import BaseMotion
 from gating.models.sensors.base import BaseSensor
@@ -87,6 +88,14 @@ class Model:
             for own in self._wanders()
         )
         return (*self.motion._state_names(), *added)
+
+    def matrices(self, dt: float) -> tuple[Floats, Floats]:
+        """Return F and Q of a linear motion over a step of ``dt`` seconds, to paste into another filter.
+
+        Their rows are the motion's states, without those of any wander. Q holds the margin, as R does.
+        """
+        F, Q = self.motion._matrices(time.duration(dt, "dt"))
+        return F, Q
 
     def _wanders(self) -> list[AddedState]:
         return [

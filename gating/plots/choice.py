@@ -14,6 +14,7 @@ from gating.estimates import Estimates
 from gating.filtering import Run
 from gating.fitting.fit import Fit
 from gating.fitting.improving.result import Improvement
+from gating.fitting.shipped.tuning import FunctionFit
 from gating.mahalanobis.fitted import CovarianceFit
 from gating.mahalanobis.t2 import Chart, T2Chart
 from gating.plots import (
@@ -115,6 +116,7 @@ def plot(result: Any, ax: Any = None) -> Any:
     drawers: dict[Any, Any] = {
         Comparison: comparisons.comparison,
         Estimates: paths.path,
+        FunctionFit: likelihoods.moves,
         Fit: likelihoods.likelihood,
         Tracking | Simulation: scenes.tracks,
         Chart | T2Chart: multivariate.t2,

@@ -145,3 +145,21 @@ def likelihood(fit: Fit, sensor: str | None = None, *, ax: Any = None) -> Any:
 def again(make: Callable[[], Fit], *, ax: Any = None) -> Any:
     """Of a fit that has to be made anew."""
     return likelihood(make(), ax=ax)
+
+
+def moves(fit: Any, *, ax: Any = None) -> Any:
+    """For the user's own filter: each positive parameter, with its interval, as a factor on its start."""
+    ax, names = (
+        axes(ax),
+        [name for name, own in fit.parameters.items() if min(fit._start[name], own.value) > 0],
+    )
+    factors = np.array([[own.value, *own.interval] for own in map(fit.parameters.get, names)]).reshape(-1, 3)
+    factors /= np.array([fit._start[name] for name in names])[:, None]
+    ends = factors[:, 1:].clip(factors[:, :1] / 100, factors[:, :1] * 100)
+    ax.hlines(range(len(names)), *ends.T, color="0.4", label="interval")
+    ax.plot(factors[:, 0], range(len(names)), "o", color="black", label="fitted")
+    ax.axvline(1, color="0.6", linestyle=":", label="start")
+    ax.set_xscale("log")
+    ax.set_yticks(range(len(names)), [*map(text, names)])
+    ax.set_ylim(len(names) - 0.5 if names else 1, -0.5)
+    return finish(ax, "How far each parameter moved", "factor on its start", "")

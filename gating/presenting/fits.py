@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -110,7 +111,7 @@ def against_truth(fit: Fit) -> list[Part]:
         "after, on the held-out rows": fit.held_out,
     }
     rows = [
-        (name, f"{own.count:,}", number(own.rmse), percent(own.coverage))
+        (name, f"{own.count:,}", number(own.rmse), "-" if math.isnan(own.coverage) else percent(own.coverage))
         for name, verdict in judged.items()
         if verdict is not None and (own := verdict.accuracy) is not None
     ]
@@ -128,11 +129,18 @@ def in_a_line(name: str, verdict: Verdict, shown: Shown) -> Part:
     )
 
 
-def what_is_left(verdict: Verdict, heading: str) -> Summary:
-    """Of a tuned filter. Its parts go to the report alone, and its findings to a verbose terminal too."""
-    left = verdicts.summarise(
-        replace(verdict, findings=tuple(map(beyond_tuning, verdict.findings)), _subject=None)
+def headline_of(fit: Fit) -> str:
+    status = fit.after.status
+    return f"The tuned filter is {status}" + ("." if status == "consistent" else f": {fit.after._headline}")
+
+
+def what_is_left(verdict: Verdict, heading: str, ours: bool = True) -> Summary:
+    """Of a tuned filter, which may be one of ``ours``. A verbose terminal gets its findings, and a report all of it."""
+    advice = "No values of these parameters mend this. Let the filter model it, or add a parameter that reaches it."
+    findings = (
+        map(beyond_tuning, verdict.findings) if ours else (own._withheld(advice) for own in verdict.findings)
     )
+    left = verdicts.summarise(replace(verdict, findings=tuple(findings), _subject=None))
     parts = [
         replace(own, heading=f"{heading}. {own.heading}", shown=Shown.IN_FULL if own.tag else Shown.REPORT)
         for own in left.parts
@@ -177,9 +185,7 @@ def row_of(fit: Fit) -> dict[str, object]:
 def summarise(fit: Fit, again: Callable[[], Fit] | None = None) -> Summary:
     """``again`` makes the fit anew for its picture, if its likelihood stayed in another process."""
     left, status = what_is_left(fit.after, "After tuning"), fit.after.status
-    headline = f"The tuned filter is {status}" + (
-        "." if status == "consistent" else f": {fit.after._headline}"
-    )
+    headline = headline_of(fit)
     fitted, advice = "; ".join(noise_of(fit)), [own for own in fit.warnings if about(own) is About.MODEL]
     drawn = (
         picture("likelihoods.likelihood", fit) if fit._top else again and picture("likelihoods.again", again)

@@ -75,6 +75,12 @@ class BaseMotion(Part):
         """f, with F and the root of Q."""
         raise NotImplementedError
 
+    def _matrices(self, dt: float) -> tuple[Floats, Floats]:
+        """F and Q."""
+        raise GatingError(
+            f"{type(self).__name__} is not one linear motion, so it has no F and Q that hold for every state."
+        )
+
     def _parameters(self) -> list[Covariance]:
         """Its Q, or each mode's."""
         raise NotImplementedError

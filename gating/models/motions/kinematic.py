@@ -101,6 +101,15 @@ class Kinematic(BaseMotion):
         code = (_first_order, _second_order, _third_order)[self._order - 1]
         return Function.of(code, n, n, p, sized=inputs.sized, linear=True)
 
+    def _matrices(self, dt: float) -> tuple[Floats, Floats]:
+        F, root, q = (
+            np.eye(self._size),
+            np.zeros((self._size, self._size)),
+            covariance.root_of(self.q, "q", self.ndim),
+        )
+        chain(F, root, q.ravel(), self.ndim, self._order, self.noise == "discrete", dt)
+        return F, root @ root.T
+
     def _parameters(self) -> list[Covariance]:
         start, names = covariance.expand(self.q, "q", self.ndim), self._state_names()[: self.ndim]
         return [Covariance("Q", start, names, self.ndim, lambda q, mode: {"q": shaped(q, self.q, mode)})]

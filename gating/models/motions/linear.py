@@ -9,11 +9,13 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gating._base import covariance
 from gating._base.arguments import Floats, assign, frozen, matrix
 from gating._kernels.function import Function
 from gating.errors import GatingError
 from gating.models import arguments
-from gating.models.motions.stepped import Stepped, at_step, tabulated
+from gating.models.motions.state_noise import arity
+from gating.models.motions.stepped import Stepped, at_step, tabulated, unscaled
 from gating.models.parameters import Covariance
 from gating.models.part import Inputs
 
@@ -53,6 +55,13 @@ class LinearMotion(Stepped, type="linear"):
 
     def _transition_at(self, dt: float) -> Floats:
         return matrix(at_step(self.F, dt), f"F({dt:g})", (self._size, self._size))
+
+    def _matrices(self, dt: float) -> tuple[Floats, Floats]:
+        if callable(self.Q) and arity(unscaled(self.Q, self._size)[0]) > 1:
+            return super()._matrices(dt)
+        return np.array(self._transition_at(dt)), np.array(
+            covariance.expand(at_step(self.Q, dt), "Q", self._size)
+        )
 
     def _control_at(self, dt: float) -> Floats:
         B = matrix(at_step(self.B, dt), "B")

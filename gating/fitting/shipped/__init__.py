@@ -1,0 +1,1 @@
+"""Tune a filter that can only be run: the user's own function or program."""

@@ -233,3 +233,31 @@ def test_a_bad_quaternion_or_covariance_gets_its_line(written, tmp_path, row, co
     np.savetxt(tmp_path / "e.txt", table)
     with pytest.raises(g.GatingError, match=f"line {row + 1}:"):
         g.read_estimates(tmp_path / "e.txt")
+
+
+def test_added_noise_on_a_replay_is_still_a_replay(openvins):
+    estimates, truth = openvins
+    noise = np.random.default_rng(0).normal(0, 0.15, estimates.x.shape)
+    noisy = g.Estimates(
+        estimates.t, estimates.x + noise, estimates.P, states=estimates.states, attitude=estimates.attitude
+    )
+    assert g.compare(estimates, noisy, truth=truth).rows[0].replay
+
+
+def test_another_order_of_quaternions_is_named_and_spares_the_position(openvins):
+    estimates, truth = openvins
+    wrong = g.Reference(
+        truth.t,
+        truth.values,
+        truth.states,
+        attitude=Rotation.from_quat(np.roll(truth.attitude.as_quat(), 1, axis=1)),
+    )
+    verdict = g.check(estimates, truth=wrong, align="rigid")
+    assert [(own.cause, own.component) for own in verdict.findings] == [("misaligned", "attitude")]
+    assert verdict.accuracy.factor < 2
+
+
+def test_what_an_alignment_does_not_mend_is_still_named(pair):
+    estimates, truth = pair
+    verdict = g.check(estimates, truth=g.Reference(truth.t + 18, truth.values), align="yaw")
+    assert verdict.findings[0].remedy.clock == pytest.approx(18, abs=0.1)

@@ -14,11 +14,13 @@ import numpy as np
 
 from gating._base import time
 from gating._base.arguments import Floats
+from gating.diagnostics.nees import Compared
 from gating.innovations import Innovations
 
 _POINTS = 200
 _ALIKE, _BEYOND_CHANCE = 0.5, 4.5
 """The least rank correlation of a replay, and the standard errors by which it must exceed 0."""
+_SAME_TRUTH = "errors against "  # such a sketch needs only to be beyond chance
 Changes = tuple[Floats, Floats]
 Sketch = dict[str, list[float]]
 
@@ -49,6 +51,16 @@ def residual_changes(log: Innovations) -> Changes:
     return changes_of(log.t, np.where(log.dof > 0, values, np.nan))
 
 
+def error_changes(found: Compared) -> dict[str, Changes]:
+    """Of estimates. Beside one and the same reference, their errors themselves count too, since those may be slow."""
+    true = np.asarray(getattr(found.truth, "values", found.truth))
+    t, errors = found.run.t, found.plain.sum(axis=1)
+    return {
+        "": changes_of(t, errors),
+        f"{_SAME_TRUTH}{zlib.crc32(true.astype('<f8').tobytes())}": by_time(t, errors),
+    }
+
+
 def sketch_of(t: Floats, changes: Floats) -> Sketch:
     some = slice(None, None, len(t) // _POINTS + 1)
     return {"t": t[some].tolist(), "changes": [float(f"{own:.3g}") for own in changes[some]]}
@@ -66,7 +78,9 @@ def is_replay(sketches: Mapping[str, Sketch], new: Mapping[str, Changes]) -> boo
         (t, changes), then = new[name], np.array(sketches[name]["t"])
         for start in (0.0, t[0] - then[0]) if len(t) and len(then) else ():
             alike = float(_ranks(changes[nearest(t, then + start)]) @ _ranks(sketches[name]["changes"]))
-            if alike > min(max(_ALIKE, _BEYOND_CHANCE / np.sqrt(len(then))), 0.999):
+            if alike > min(
+                max(_ALIKE * (not name.startswith(_SAME_TRUTH)), _BEYOND_CHANCE / np.sqrt(len(then))), 0.999
+            ):
                 return True
     return False
 

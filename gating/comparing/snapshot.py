@@ -14,7 +14,7 @@ from gating.comparing.measures import Profile, profiles
 from gating.comparing.replay import (
     Changes,
     Sketch,
-    changes_of,
+    error_changes,
     is_replay,
     recording_of,
     residual_changes,
@@ -55,7 +55,7 @@ class Snapshot:
                 raise GatingError(
                     f"The reference does not match the estimates. {wrong[0].evidence} {wrong[0].advice}"
                 )
-            changes = changes or {"": changes_of(found[0].run.t, found[0].plain[:, 0])}
+            changes = changes or error_changes(found[0])
         elif log is None:
             raise GatingError(
                 "Estimates can be compared only against the truth. Give truth=, or --reference."
@@ -77,7 +77,9 @@ class Snapshot:
         if self.truth is not None and new.truth is not None:
             found += accuracy_regressions(self.truth, new.truth, rules)
         elif self.truth is not None:
-            text = "The baseline was made against the truth, but none is given now, so RMSE is untested. Pass truth="
+            text = (
+                "The baseline was made against the truth, but none is given now. Give truth=, or --reference"
+            )
             found.append(Difference("truth", None, 1, 0, text, True))
         elif new.truth is not None:
             text = "The baseline was made without the truth, so the errors against it cannot be compared"

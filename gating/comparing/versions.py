@@ -42,7 +42,8 @@ class Pair(NamedTuple):
     @classmethod
     def of(cls, name: str, a: Snapshot, b: Snapshot, rules: Rules) -> Pair:
         rules = rules._replace(replay=a.is_replayed_in(b))
-        worse, better = a.regressions_in(b, rules), a.gains_in(b, rules)
+        worse = a.regressions_in(b, rules)
+        better = [] if any(own._lost for own in worse) else a.gains_in(b, rules)
         return cls(
             name, a, b, rules.replay, *([replace(own, log=name) for own in each] for each in (worse, better))
         )
@@ -59,6 +60,8 @@ class Pair(NamedTuple):
             yield row
 
     def notes(self) -> Iterator[str]:
+        if self.a.truth and self.a.sketches and not self.replay:
+            yield "These are taken for fresh data, where only a large change in slow errors can be told from chance."
         if bare := [name for name, own in self.a.sensors.items() if "level" in own and "spread" not in own]:
             yield (
                 f"Only the size of the NIS of {listed(bare)} is compared, so a filter that predicts worse and knows it "

@@ -73,7 +73,9 @@ class Alignment(Printable):
         return np.asarray((places - self.shift) @ self.rotation / self._scale)
 
     def _moves(self) -> list[str]:
-        turn = f"turned by {number(math.degrees(self.yaw if 'yaw' in self.kinds else self.angle))}°"
+        turn = f"turned by {number(math.degrees(self.yaw))}° about z"
+        if "rigid" in self.kinds and len(self.shift) == 3:
+            turn = f"turned through {number(math.degrees(self.angle))}° in all"
         return [
             *[f"{number(abs(self.clock), 4)} s {'late' if self.clock > 0 else 'early'}"]
             * ("clock" in self.kinds),

@@ -7,6 +7,7 @@ from typing import Any
 
 from gating._base.printing import number, span
 from gating.diagnostics.cause import headline_of
+from gating.diagnostics.causes.misaligned import other_convention
 from gating.diagnostics.finding import Finding
 from gating.diagnostics.nees import compared, judge_states, mismatches, with_matches
 from gating.diagnostics.resolve import resolve
@@ -15,14 +16,17 @@ from gating.diagnostics.verdict import Accuracy, Status, Verdict
 from gating.errors import GatingError
 
 
-def _of(what: str, found: Finding) -> Finding:
+def _of(what: str, found: Finding, as_given: bool) -> Finding:
     high = found.size > 1
+    unaligned = high and as_given
     return replace(
         found,
         component=what,
         evidence=f"The {what}'s errors have {number(found.size)} times the claimed variance ({span(found.interval)}).",
         advice=f"{'Raise' if high else 'Lower'} the noise variances that drive it by about ×{number(found.size, 2)}, "
-        "or fit them with gating tune --run.",
+        "or fit them with gating tune --run."
+        + " First rule out a small lag or turn, with --align clock,yaw."
+        * unaligned,
         _headline=f"the {what} is {'less' if high else 'more'} accurate than the filter claims",
     )
 
@@ -46,8 +50,18 @@ def check_estimates(subject: Any, truth: Any, alpha: float, tolerance: float) ->
         what: judge_states(own, alpha / max(len(claimed), 1), alpha, tolerance)
         for what, own in blocks.items()
     }
+    judged_as_given = "none" in getattr(runs[0].truth, "_asked", ())
+    conventions = [other_convention(own.plain[own.errors.known]) for own in turned[:1] if not judged_as_given]
     findings = resolve(
-        [*mismatches(runs), *(_of(what, found) for what, (_, _, found) in judged.items() if found)]
+        [
+            *mismatches(runs),
+            *filter(None, conventions),
+            *(
+                _of(what, found, not runs[0].match.alignment)
+                for what, (_, _, found) in judged.items()
+                if found
+            ),
+        ]
     )
     doubts = [text for what in claimed if (text := _doubt(judged[what][1], tolerance))][:1]
     status: Status = (

@@ -119,9 +119,9 @@ def matched(run: Any, reference: Reference, thin: bool = True) -> Reference:
         notes.append(f"Left out {counted(int(wild.sum()), 'wild row')} of the reference, at t = {stamps}.")
         new, alignment = moved(reference._without(wild))
     paths = paths_to(new)
-    found = (
-        None if kinds else mismatch(paths, float(np.sqrt(np.median(variances[known]))), hasattr(run, "model"))
-    )
+    claims = float(np.sqrt(np.median(variances[known]))), hasattr(run, "model")
+    if (found := None if "none" in kinds else mismatch(paths, *claims)) and kinds:
+        found = mismatch(paths_to(reference), *claims) or found  # as the user's file has it
     if thin and (reach := _reach(paths)) < np.inf:
         new = new._with(_reach=reach)
         notes.append(

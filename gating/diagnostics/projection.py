@@ -51,12 +51,11 @@ def reweighed(
     """``blocks`` has the states' errors, and perhaps the attitude's. Each comes back with the parameters it lost."""
     known = blocks[0].known
     slopes = _slopes(kinds, t[known], truth, len(blocks) > 1)[: len(blocks)]
-    weighed = [np.linalg.solve(own.cov[known], J) for own, J in zip(blocks, slopes, strict=True)]
-    normal = sum(np.einsum("nip,niq->pq", J, W) for J, W in zip(slopes, weighed, strict=True))
-    pull = sum(np.einsum("nip,ni->p", W, own.error[known]) for own, W in zip(blocks, weighed, strict=True))
-    step, found = np.linalg.lstsq(normal, pull)[0], []
+    found = []
     for own, J in zip(blocks, slopes, strict=True):
-        error = own.error.copy()
-        error[known] -= J @ step
+        W, error = np.linalg.solve(own.cov[known], J), own.error.copy()
+        error[known] -= (
+            J @ np.linalg.lstsq(np.einsum("nip,niq->pq", J, W), np.einsum("nip,ni->p", W, error[known]))[0]
+        )
         found.append((own._replace(error=error), int(J.any(axis=(0, 1)).sum())))
     return found

@@ -14,6 +14,7 @@ from gating.comparing.snapshot import Snapshot
 from gating.diagnostics.alignment import kinds_of
 from gating.diagnostics.checking import check
 from gating.diagnostics.matching import asking
+from gating.errors import GatingError
 from gating.estimates import Estimates
 from gating.io.formats.documents import within
 from gating.io.readers.estimates import origin_for, read_estimates, reference_of, table_of
@@ -34,10 +35,19 @@ def reference_and_reader(
     kinds = kinds_of(truth.align, "--align")
     doing(f"Reading {path}")
     origin = origin_for(table := table_of(path, truth.reference_topic))
-    shared = {"times": truth.stamps, "time_unit": reading["time_unit"], "origin": origin}
-    return asking(reference_of(table, **shared), kinds), partial(
-        read_estimates, topic=reading["topic"], **shared
-    )
+    try:
+        reference = reference_of(
+            table, origin, truth.stamps, truth.reference_time_unit or reading["time_unit"]
+        )
+    except GatingError as error:
+        raise GatingError(str(error).replace("--time-unit", "--reference-time-unit")) from None
+    shared = {
+        "topic": reading["topic"],
+        "times": truth.stamps,
+        "time_unit": reading["time_unit"],
+        "origin": origin,
+    }
+    return asking(reference, kinds), partial(read_estimates, **shared)
 
 
 def check_estimates(

@@ -154,6 +154,15 @@ class Truth:
     reference_topic: Annotated[
         str | None, option(options.REFERENCE, "--reference-topic", "The reference's topic or sheet.", "NAME")
     ] = None
+    reference_time_unit: Annotated[
+        str | None,
+        option(
+            options.REFERENCE,
+            "--reference-time-unit",
+            "The unit of its times, if not that of the estimates.",
+            "UNIT",
+        ),
+    ] = None
     align: options.Align = None
     stamps: Annotated[
         Path | None,

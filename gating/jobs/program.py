@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
@@ -24,6 +25,7 @@ from gating.presenting.functions import summarise
 from gating.presenting.summary import Summary
 
 _RESERVED = ("log", "out", "config")
+_VALUE = re.compile(r"(?m)[:=][ \t]*\{([A-Za-z_]\w*)\}[ \t]*(?:#|$)")  # a place that is a key's whole value
 _TEMPLATE_LIMIT = 10_000_000  # bytes
 
 
@@ -61,6 +63,8 @@ def _words(asked: Shipped, template: str | None, names: list[str], logs: list[Pa
         )
     if unknown := sorted(name for name in in_command - {*names, *_RESERVED} if name.isidentifier()):
         raise GatingError(f"--run holds {{{unknown[0]}}}, but there is no --param {unknown[0]}.")
+    if unknown := sorted({*_VALUE.findall(template or "")} - {*names, *_RESERVED}):
+        raise GatingError(f"the template holds {{{unknown[0]}}}, but there is no --param {unknown[0]}.")
     if ("config" in in_command) != (template is not None):
         raise GatingError("--template goes with {config} in --run, which stands for the filled file.")
     if ("log" in places) != bool(logs):

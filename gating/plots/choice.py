@@ -41,7 +41,7 @@ _PANELS = 6  # the most sensors in one figure
 
 
 def finding(verdict: Verdict, found: Finding, ax: Any) -> Any:
-    if verdict.accuracy is not None and found.cause == "misaligned":
+    if verdict.accuracy is not None and found.cause == "misaligned" and found.component is None:
         first = verdict.accuracy._runs[0]
         return paths.path(first.run, first.truth, ax=ax)
     if not verdict.sensors and (

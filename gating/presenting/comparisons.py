@@ -27,7 +27,13 @@ _METHOD = (
 
 
 def for_the_better(own: Difference) -> str:
-    return f"{own._place}{own.measure} goes from {number(own.before)} to {number(own.after)}."
+    kind, _, component = own.measure.partition(" ")
+    what = (
+        "the errors' variance over the claimed one" + f", in {component}," * bool(component)
+        if kind == "level"
+        else own.measure
+    )
+    return f"{own._place}{what} goes from {number(own.before)} to {number(own.after)}."
 
 
 def _table(rows: tuple[Row, ...]) -> Table:
@@ -43,7 +49,9 @@ def _table(rows: tuple[Row, ...]) -> Table:
         "RMSE": pair("rmse"),
         "data": ["replay" if own.replay else "fresh" for own in rows],
         "status": [own.status for own in rows],
-        "parts in": ["" if own.start is None else f"{stamp(own.start)} to {stamp(own.end)}" for own in rows],
+        "they differ most in": [
+            "" if own.start is None else f"{stamp(own.start)} to {stamp(own.end)}" for own in rows
+        ],
     }
     columns = {name: cells for name, cells in columns.items() if any(cells)}
     return list(columns), list(zip(*columns.values(), strict=True))

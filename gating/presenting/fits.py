@@ -41,9 +41,9 @@ def noise_of(fit: Fit) -> list[str]:
     return noise_parts(as_written(fit.model, fit._radians), by_rows(fit), fit._radians, fit._sources)
 
 
-def margin_of(fit: Fit) -> list[str]:
-    text = f"Use them as they stand: they hold a margin of {number(fit.model.margin)} for slow sensor error."
-    return [text] * (fit.model.margin > 1)
+def margin_of(margin: float) -> list[str]:
+    text = f"Use them as they stand: they hold a margin of {number(margin)} for slow sensor error."
+    return [text] * (margin > 1)
 
 
 def outliers_of(fit: Fit) -> list[Part]:
@@ -193,7 +193,7 @@ def summarise(fit: Fit, again: Callable[[], Fit] | None = None) -> Summary:
     parts = [
         *path_of(fit),
         Part(texts=[fitted], shown=Shown.TERMINAL, lead="Fitted: "),
-        Part(texts=margin_of(fit), shown=Shown.TERMINAL),
+        Part(texts=margin_of(fit.model.margin), shown=Shown.TERMINAL),
         Part("Parameters", picture=drawn, table=parameter_table(fit), shown=Shown.ALWAYS),
         printed(f"  Log-likelihood {fit.log_likelihood:.2f}", Shown.VERBOSE),
         *outliers_of(fit),
@@ -208,7 +208,7 @@ def summarise(fit: Fit, again: Callable[[], Fit] | None = None) -> Summary:
         status,
         parts,
         (verdicts.tuning_method(fit.after), *left.method),
-        [f"Fitted: {fitted}", *margin_of(fit), *advice],
+        [f"Fitted: {fitted}", *margin_of(fit.model.margin), *advice],
         without(fit.warnings, {About.MODEL}),
         left.notes,
         data=lambda: {"summary": headline, **data_of(fit)},

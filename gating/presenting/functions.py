@@ -19,7 +19,7 @@ _METHOD = (
 
 
 def _data(fit: FunctionFit) -> dict[str, Any]:
-    names = ("values", "runs", "parameters", "log_likelihood", "warnings")
+    names = ("values", "runs", "margin", "parameters", "log_likelihood", "warnings")
     judged = {name: getattr(fit, name) for name in ("before", "after", "held_out")}
     return {name: as_json(getattr(fit, name)) for name in names} | {
         name: None if own is None else own.to_dict() for name, own in judged.items()
@@ -44,6 +44,7 @@ def summarise(fit: FunctionFit) -> Summary:
         *left.parts[:paths],
         Part("Parameters", picture=picture("likelihoods.moves", fit), table=table, shown=Shown.ALWAYS),
         printed(f"  {counted(fit.runs, 'run')} of the filter; log-likelihood {fit.log_likelihood:.2f}"),
+        Part(texts=fits.margin_of(fit.margin), shown=Shown.TERMINAL),
         *([] if fit.held_out is None else [fits.in_a_line("Held out", fit.held_out, Shown.ALWAYS)]),
         *fits.against_truth(fit),
         *left.parts[paths:],
@@ -54,7 +55,7 @@ def summarise(fit: FunctionFit) -> Summary:
         fit.after.status,
         parts,
         (_METHOD, *left.method),
-        [f"Fitted: {fitted}"],
+        [f"Fitted: {fitted}", *fits.margin_of(fit.margin)],
         fit.warnings,
         left.notes,
         data=lambda: {"summary": headline, **_data(fit)},

@@ -63,7 +63,7 @@ def summarise(found: Improvement) -> Summary:
     parts = [
         *fits.path_of(found),
         *(Part(texts=[own], shown=Shown.TERMINAL, lead="- ") for own in model),
-        Part(texts=fits.margin_of(found), shown=Shown.TERMINAL),
+        Part(texts=fits.margin_of(found.model.margin), shown=Shown.TERMINAL),
         *fits.outliers_of(found),
         *([] if found._guessed else [fits.in_a_line("Before", found.before, Shown.IN_FULL)]),
         *(_held_out(found) or [Part("Before and after", picture=picture("improvements.coverage", found))]),
@@ -80,7 +80,7 @@ def summarise(found: Improvement) -> Summary:
         judged.status,
         parts,
         (_METHOD, *left.method),
-        [*model, *fits.margin_of(found)],
+        [*model, *fits.margin_of(found.model.margin)],
         found.warnings,
         found.notes,
         data=lambda: {"summary": found.summary, **fits.data_of(found), **more},

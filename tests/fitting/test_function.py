@@ -130,11 +130,11 @@ def test_workers_change_nothing(z):
 
 def test_the_inertial_example_becomes_honest_on_a_real_drive(data):
     module, loaded, run = trials.drive(data)
-    fit = g.tune(run, module.DATA_SHEET, white=True)
+    fit = g.tune(run, module.DATA_SHEET)
     before, after = (
         module.drift(module.run(*loaded, own, outages=True)) for own in (module.DATA_SHEET, fit.values)
     )
-    assert fit.runs <= 70
+    assert all(fit.values[name] >= own for name, own in module.DATA_SHEET.items())
     assert after[0] < before[0]
     assert after[1] >= 0.85
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from gating._base.arguments import Floats
 from gating._base.printing import number
 from gating.diagnostics.alignment import FRAMES, Alignment, Paths
 from gating.diagnostics.cause import Cause
@@ -20,6 +21,7 @@ _ALIKE = (
 )
 _DELAY, _TURN, _OFFSET = 1.0, math.radians(5), 30.0
 """In a run of a model, a sensor's own errors may account for these seconds, this angle and these deviations."""
+_CONVENTION = math.radians(45)  # no estimator is typically this far off in attitude
 _ROWS, _FEWEST = 2000, 20
 _UNITS = {100.0: "centimetres", 1000.0: "millimetres", 1 / 0.3048: "feet", 1e-3: "kilometres"}
 
@@ -27,10 +29,11 @@ _UNITS = {100.0: "centimetres", 1000.0: "millimetres", 1 / 0.3048: "feet", 1e-3:
 def _axes_in_words(found: Alignment) -> str:
     """If the rotation only exchanges and negates axes."""
     M = found.rotation.round()
-    if abs(found.rotation - M).max() > 0.1 or (np.eye(len(M)) == M).all():
+    if abs(found.rotation - M).max() > 0.05 or (np.eye(len(M)) == M).all():
         return "The reference is a mirror image of the path." * bool(np.linalg.det(found.rotation) < 0)
     if len(M) > 1 and M[0, 1] == M[1, 0] == 1:
-        return "The reference has x and y swapped, as north-east-down has against east-north-up."
+        down = " and z negated" * bool(M[-1, -1] < 0)
+        return f"The reference has x and y swapped{down}, as north-east-down has against east-north-up."
     moved = [
         f"its {'xyz'[i]} is {'-' * int(row.sum() < 0)}{'xyz'[abs(row).argmax()]}"
         for i, row in enumerate(M)
@@ -51,7 +54,7 @@ def _finding(found: Alignment, before: float, after: float) -> Finding:
     stretched, axes = "scale" in found.kinds, _axes_in_words(found)
     mendable = {*found.kinds} <= {"clock", *FRAMES}
     named = [_unit_in_words(found._scale)] * stretched + [axes] * bool(axes)
-    said = named + [str(found)] * (mendable or "clock" in found.kinds)
+    said = named + [str(found)] * (not named or "clock" in found.kinds)
     advice = "Mend the reference's columns or units."
     if mendable:
         advice = f'Mend that, or give --align {",".join(found.kinds)} (align="{",".join(found.kinds)}").'
@@ -102,6 +105,27 @@ def mismatch(paths: Paths, deviation: float, of_model: bool) -> Finding | None:
         ):
             return None
     return _finding(found, before, after) if before > _GAIN * after else None
+
+
+def other_convention(attitude: Floats) -> Finding | None:
+    """From the attitude's errors, as rotation vectors."""
+    if (typical := float(np.median(np.linalg.norm(attitude, axis=1)))) < _CONVENTION:
+        return None
+    evidence = f"The attitudes are typically {number(math.degrees(typical))}° apart."
+    advice = "Give both the same order of the quaternion's parts, the same body axes, and the turn from body to world."
+    return Finding(
+        "misaligned",
+        None,
+        None,
+        typical,
+        (0.0, typical),
+        evidence,
+        advice,
+        "attitude",
+        _rank=Rank.FRAME,
+        _harm=-1,
+        _basis=Basis.TRUTH,
+    )
 
 
 class Misaligned(Cause):

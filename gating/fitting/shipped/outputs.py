@@ -99,10 +99,10 @@ class Outputs:
             raise GatingError("The filter gave values that are not finite.")
         return Outcome(values, logs, blocks, self.robust)
 
-    def verdict(self, run: Outcome, alpha: float, rows: str = "all") -> Verdict:
+    def verdict(self, run: Outcome, alpha: float, rows: str = "all", margin: float = 1.0) -> Verdict:
         """Of all the rows, or of the ``"fitted"`` or the ``"held-out"`` ones."""
         parts = [
             own if rows == "all" else _part(own, self._fitted(index, own) == (rows == "fitted"))
             for index, own in enumerate(run.given)
         ]
-        return check(parts, truth=self.references, alpha=alpha)
+        return check(parts, truth=self.references, alpha=alpha, margin=margin if margin > 1 else None)

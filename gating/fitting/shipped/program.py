@@ -116,7 +116,12 @@ class Program:
             try:
                 found = self.read(out)
             except GatingError as error:
-                raise GatingError(str(error).replace(str(out), "Its output")) from None
+                raise GatingError(
+                    str(error).replace(
+                        str(out),
+                        "Its output" if writes else "There is no {out}, and what it printed is no log",
+                    )
+                ) from None
             if stored is not None:
                 Path(shutil.copyfile(out, stored.with_suffix(".part"))).replace(stored)
             return found
@@ -129,7 +134,9 @@ def _execute(command: list[str], printed: Path, errors: Path, seconds: float) ->
                 command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=True
             )
         except OSError as error:
-            raise GatingError(f"{command[0]} cannot be run: {error.strerror}.") from None
+            raise GatingError(
+                f"{command[0]} cannot be run: {error.strerror}. One in this folder needs ./ before it."
+            ) from None
         _CHILDREN.add(child)
         try:
             why = (

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import lsq_linear
@@ -18,12 +19,16 @@ from gating.fitting.objectives.outcomes import Outcome
 from gating.fitting.shipped.runner import Runner
 from gating.fitting.shipped.settings import Settings
 
+NEGLIGIBLE = 2.0  # in log-likelihood
+_OPEN = 0.5
+"""A parameter is left open if its step has a larger standard error. For a linear one, it is a share of its range."""
 _ENOUGH = 0.5
 """A step that promises less log-likelihood than this ends the search."""
 _REUSED = 6  # the most steps on one set of slopes
 _UNDERSTATED, _FURTHEST = 1.4, 3.0
 """A step that gains this many times its promise is lengthened, by at most this factor."""
 _SHORTER = 1.0, 0.3, 0.08
+_WHOLLY = 0.95  # the share of a change of S that the parameters must be able to make
 _CLEARLY = 0.1  # a correlation
 _BATCHES, _ROUNDS = 20, 30
 
@@ -43,6 +48,17 @@ class Slopes:
             pull = pull + np.einsum("pni,ni->p", b[:, 1:], w[:-1])
             size = size + np.sqrt((b**2).sum(axis=(1, 2)) * (w**2).sum())
         return np.asarray(pull < -_CLEARLY * size)
+
+    def powers(self, among: Bools) -> Floats | None:
+        """The power of c on each of these parameters that multiplies S by c and keeps the gains, if there are such.
+
+        It is ½ for a deviation, 1 for a variance, and 0 for what is no noise.
+        """
+        information, powers = self.quadratic(self.at)[1][np.ix_(among, among)], np.zeros(len(among))
+        growth = sum(np.einsum("pnii->p", A) for _, A in self.blocks.values()) * np.ones(len(among)) / 2
+        powers[among] = np.linalg.lstsq(information, growth[among])[0]
+        whole = sum(own.dof.sum() for own in self.at.blocks.values()) / 2
+        return np.round(2 * powers.clip(0)) / 2 if powers @ growth > _WHOLLY * whole else None
 
     def quadratic(self, run: Outcome) -> tuple[Floats, Floats]:
         """The rows' scores, as (p, rows), and the information, at this run or one near it."""
@@ -65,15 +81,15 @@ def _inverse(information: Floats) -> Floats:
     return np.asarray(np.linalg.inv(unit) / np.maximum(scale, 1e-100) / np.maximum(scale, 1e-100)[:, None])
 
 
-def errors_of(scores: Floats, information: Floats) -> tuple[Floats, Floats]:
-    """The standard errors of a step, and how much a sandwich of batches has widened each variance."""
+def errors_of(scores: Floats, information: Floats) -> Floats:
+    """The standard errors of a step, widened by a sandwich of batches."""
     inverse = _inverse(information)
     sums = np.array([own.sum(axis=1) for own in np.array_split(scores, _BATCHES, axis=1)]).T
     pulls = inverse @ (sums - sums.mean(axis=1, keepdims=True))
     widening = np.clip(
         (pulls**2).sum(axis=1) / inverse.diagonal(), 1.0, max(scores.shape[1] / _BATCHES, _BATCHES)
     )
-    return np.sqrt(inverse.diagonal() * widening), widening
+    return np.asarray(np.sqrt(inverse.diagonal() * widening))
 
 
 def best_step(scores: Floats, information: Floats, room: tuple[Floats, Floats]) -> tuple[Floats, float]:
@@ -98,6 +114,15 @@ class Climb:
     idle: frozenset[int] = field(default_factory=frozenset)
     """The parameters that changed nothing."""
     converged: bool = False
+
+    @cached_property
+    def errors(self) -> Floats:
+        """The standard errors of a step."""
+        unknown = np.full(len(self.best.values), np.inf)
+        return unknown if self.slopes is None else errors_of(*self.slopes.quadratic(self.best))
+
+    def is_open(self, settings: Settings) -> Bools:
+        return np.asarray(self.errors > _OPEN * np.where(settings.positive, 1.0, settings.span))
 
 
 def _measured(climb: Climb, settings: Settings, runner: Runner) -> Climb | None:
@@ -179,6 +204,6 @@ def climbed(climb: Climb, settings: Settings, runner: Runner) -> Climb:
         climb = replace(climb, best=best)
         if runner.is_spent:
             break
-        if sum(gains) < 4 * _ENOUGH:
+        if sum(gains) < NEGLIGIBLE:
             return replace(climb, converged=True)
     return replace(climb, converged=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,19 +18,13 @@ from gating._base.progress import showing
 from gating.diagnostics.resolve import MODEL_SHARE
 from gating.fitting import budget
 from gating.fitting.fit import Fit
+from gating.fitting.objectives.outcomes import Outcome
 from gating.fitting.parameters import Parameter
-from gating.fitting.rows.white import FEWEST_ROWS
+from gating.fitting.shipped.floors import Choice, chosen
 from gating.fitting.shipped.outputs import Outputs
 from gating.fitting.shipped.runner import Runner
-from gating.fitting.shipped.scoring import Climb, best_step, climbed, errors_of
+from gating.fitting.shipped.scoring import NEGLIGIBLE, Climb, climbed
 from gating.fitting.shipped.settings import Settings
-
-_OPEN = 0.5
-"""A parameter is left open if its step has a larger standard error. For a linear one, it is a share of its range."""
-_NEGLIGIBLE = 2.0  # in log-likelihood
-_DEEP = 4.0
-_WHITE_ALPHA, _FIRM = 0.01, 0.15
-"""The test that a log is white, and the largest standard error of a parameter that may then fall."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -43,10 +37,13 @@ class FunctionFit(Fit):
         What to give the filter. ``parameters`` has the same, with their intervals.
     runs : int
         How many times the filter was run on its logs.
+    margin : float
+        The factor by which the values make S larger than the scatter needs. Give it to `check`.
     """
 
     values: dict[str, float]
     runs: int
+    margin: float
     _start: Mapping[str, float]
     _presenter = "functions"
 
@@ -67,74 +64,48 @@ def limits_of(max_runs: int | None, timeout: float | None, workers: int | None, 
     )
 
 
-def _errors(climb: Climb) -> Floats:
-    unknown = np.full(len(climb.best.values), math.inf)
-    return unknown if climb.slopes is None else errors_of(*climb.slopes.quadratic(climb.best))[0]
-
-
-def _is_open(climb: Climb, settings: Settings) -> Any:
-    return _errors(climb) > _OPEN * np.where(settings.positive, 1.0, settings.span)
-
-
-def _if_white(climb: Climb, settings: Settings, runner: Runner, outputs: Outputs) -> Climb | None:
-    """The top with no floors, if the floors matter, and the log there shows its errors to be white.
-
-    Slow error draws a sensor's noise far down, and may then pass every test. So a deep cut is never taken as white.
-    """
-    best = climb.best
-    if climb.slopes is None or sum(len(own.t) for own in best.blocks.values()) < FEWEST_ROWS:
-        return None
-    scores, information = climb.slopes.quadratic(best)
-    if best_step(scores, information, settings.room(best.values))[1] < _NEGLIGIBLE:
-        return None
-    free = climbed(climb, settings, runner)
-    fallen = settings.guarded & (free.best.values < settings.start)
-    if not free.converged or free.slopes is None or (fallen & (_errors(free) > _FIRM)).any():
-        return None
-    if (fallen & ~free.slopes.raises_gain() & (_DEEP * free.best.values < settings.start)).any():
-        return None
-    return free if outputs.verdict(free.best, _WHITE_ALPHA, "fitted").status == "consistent" else None
-
-
-def _with_starts(climb: Climb, settings: Settings, runner: Runner) -> Climb:
+def _with_starts(choice: Choice, settings: Settings, runner: Runner) -> Outcome:
     """What the data leave open goes back to its start, where a run shows that to cost nothing."""
-    best = climb.best
-    for i in (
-        np.flatnonzero(_is_open(climb, settings) & (best.values != settings.start)) if climb.converged else ()
-    ):
+    best, moved = choice.run, choice.top.is_open(settings) & (choice.run.values != settings.start)
+    for i in np.flatnonzero(moved & choice.top.converged):
         if runner.count < runner.max_runs and budget.seconds_left():
             (new,) = runner.each([np.where(np.arange(len(best.values)) == i, settings.start, best.values)])
-            best = new if new is not None and climb.best.gain_of(new) > -_NEGLIGIBLE else best
-    return replace(climb, best=best)
+            best = new if new is not None and choice.run.gain_of(new) > -NEGLIGIBLE else best
+    return best
 
 
-def _parameters(climb: Climb, top: Climb, settings: Settings, alpha: float) -> dict[str, Parameter]:
-    """The intervals lie about the ``top``. One that is narrow is even in the logarithm."""
-    half, at = stdtrit(19, 1 - alpha / 2) * _errors(top) if top.converged else math.inf, top.best.values
+def _parameters(values: Floats, choice: Choice, settings: Settings, alpha: float) -> dict[str, Parameter]:
+    """A narrow interval is even in the logarithm. Under a floor, the top may lie anywhere."""
+    reaches = stdtrit(19, 1 - alpha / 2) * np.where(choice.top.converged, choice.top.errors, math.inf)
     found = {}
-    for i, (name, reach) in enumerate(
-        zip(settings.names, np.broadcast_to(half, at.shape).tolist(), strict=True)
-    ):
-        ends, value = (at[i] - reach, at[i] + reach), float(climb.best.values[i])
+    for i, (at, reach, value) in enumerate(np.column_stack([choice.run.values, reaches, values]).tolist()):
+        low, high = at - reach, at + reach
         if settings.positive[i]:
-            ends = (
-                (0.0, at[i] * math.sqrt(1 + 2 * reach))
+            low, high = (
+                (0.0, at * math.sqrt(1 + 2 * reach))
                 if reach > 1
-                else (at[i] / math.exp(reach), at[i] * math.exp(reach))
+                else (at / math.exp(reach), at * math.exp(reach))
             )
-        low = ends[0] if settings.guarded[i] else max(ends[0], settings.low[i])
-        high = math.inf if settings.positive[i] and ends[1] > 1e8 * at[i] else min(ends[1], settings.high[i])
-        found[name] = Parameter(value, (float(min(low, value)), float(max(high, value))), "value")
+            high = math.inf if high > 1e8 * at else high
+        if not settings.guarded[i]:
+            low = max(low, settings.low[i])
+        elif choice.floored and at == settings.start[i]:
+            low = 0.0
+        high = high if math.isinf(high) and settings.positive[i] else min(high, settings.high[i])
+        found[settings.names[i]] = Parameter(
+            value, (float(min(low, value)), float(max(high, value))), "value"
+        )
     return found
 
 
-def _warnings(climb: Climb, settings: Settings, floored: bool, runner: Runner) -> list[str]:
+def _warnings(values: Floats, choice: Choice, settings: Settings, runner: Runner) -> list[str]:
     def those(which: Any) -> str:
         return listed([*np.compress(which, settings.names)], 20)
 
-    values, idle = climb.best.values, np.isin(np.arange(len(settings.names)), [*climb.idle])
-    unknown = _is_open(climb, settings) & ~idle & climb.converged
-    held = settings.guarded & floored & (values <= settings.start) & ~idle & ~unknown & climb.converged
+    climb = choice.top
+    idle = np.isin(np.arange(len(settings.names)), [*climb.idle])
+    unknown = climb.is_open(settings) & ~idle & climb.converged
+    held = settings.guarded & choice.floored & (values <= settings.start) & ~idle & ~unknown & climb.converged
     bounded = ((values <= settings.low) | (values >= settings.high)) & ~idle & ~unknown
     warnings = budget.stopped()
     if not climb.converged and not warnings:
@@ -147,7 +118,8 @@ def _warnings(climb: Climb, settings: Settings, floored: bool, runner: Runner) -
         (unknown, "The data leave {} open.", About.UNIDENTIFIED),
         (
             held,
-            "The log is not shown to be white, so {} keeps its start. A lower bound, or --white, lets it fall.",
+            "Slow sensor error is not ruled out, so the start is kept for {}. A lower bound, or white=True (--white), "
+            "allows a fall.",
             About.ANYTHING,
         ),
         (bounded, "{} stopped at a bound.", About.ANYTHING),
@@ -177,32 +149,31 @@ def tune_function(
         again = runner.each([settings.start])[0] if runner.can_run(1) else None
         floored = not white and outputs.truth is None
         top = climbed(Climb(first), settings.floored() if floored else settings, runner)
-        if floored and top.converged and (free := _if_white(top, settings, runner, outputs)):
-            top, floored = free, False
-        best = (climb := _with_starts(top, settings, runner)).best
-    warnings = _warnings(replace(top, best=best), settings, floored, runner)
+        choice = chosen(top, settings, runner, outputs) if floored else Choice(top, top.best, False)
+        best = _with_starts(choice, settings, runner)
+    warnings = _warnings(best.values, choice, settings, runner)
     if again is not None and not first.is_same(again):
         text = "The filter is not deterministic: two runs with the same values differ. Fix its seed, and tune again."
         warnings.insert(0, Note(text, About.UNCONVERGED))
     before = outputs.verdict(first, alpha)
-    held_out = [
-        outputs.verdict(own, alpha * MODEL_SHARE, "held-out") for own in (first, best) if outputs.holdout
-    ]
+    judged = ((first, 1.0), (best, choice.margin)) if outputs.holdout else ()
+    held_out = [outputs.verdict(own, alpha * MODEL_SHARE, "held-out", margin) for own, margin in judged]
     no_model: Any = None
     return FunctionFit(
         no_model,
-        _parameters(climb, top, settings, alpha),
+        _parameters(best.values, choice, settings, alpha),
         best.log_likelihood,
         tuple(warnings),
         (),
         partial(_itself, before),
-        outputs.verdict(best, alpha * MODEL_SHARE, "fitted"),
+        outputs.verdict(best, alpha * MODEL_SHARE, "fitted", choice.margin),
         held_out[1] if held_out else None,
         alpha,
         None,
         _held_out_before=partial(_itself, held_out[0]) if held_out else None,
         values=settings.named(best.values),
         runs=runner.count,
+        margin=choice.margin,
         _start=settings.named(settings.start),
     )
 

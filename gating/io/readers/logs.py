@@ -17,7 +17,7 @@ from gating.gate import Gate, as_gate
 from gating.innovations import Innovations
 from gating.innovations.joining import from_tracker
 from gating.io.files import File
-from gating.io.readers import px4
+from gating.io.readers import poses, px4
 from gating.io.readers.log_table import Reading, flags, from_table
 from gating.io.readers.px4_sources import AID_SOURCE
 from gating.io.readers.px4_status import Status
@@ -111,6 +111,8 @@ def read_innovations(
             f"To fit a filter to them and judge it, run: gating improve {path}"
         )
     table = read_table(file, topic=topic)
+    if not columns and reader.kind == poses.READER.kind:
+        raise GatingError(f"{path}: this is {reader.kind}. To judge them, give the true ones in --reference.")
     if not columns and (export := _px4_export(table)) is not None:
         return export
     log = from_table(

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import gating as g
-from trials.real_logs import PLAIN_GATE, every, is_harmed, score, white_log
+from trials.real_logs import PLAIN_GATE, advice_harms, every, is_harmed, score, white_log
 
 
 def timed(log, **options):
@@ -77,3 +77,6 @@ def main():
 
 if __name__ == "__main__":
     main()
+    if "--quick" not in sys.argv:
+        harmed = [log.name for log in every(Path(os.environ["GATING_DATA"])) if advice_harms(log)]
+        print(f"Three rounds of diagnose(...).apply(...) harm {len(harmed)} logs: {harmed}")

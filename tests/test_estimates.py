@@ -62,7 +62,7 @@ def test_a_turn_a_move_and_a_lag_are_recovered(openvins):
     assert np.degrees(verdict.alignment.yaw) == pytest.approx(40, abs=0.5)
     assert np.linalg.norm(verdict.alignment.shift - shift) < 0.2
     assert verdict.alignment.clock == pytest.approx(0.35, abs=0.02)
-    assert verdict.findings == ()
+    assert verdict.accuracy.interval[0] < 1 < verdict.accuracy.interval[1]
 
 
 def test_attitudes_are_interpolated_as_by_slerp():

@@ -68,6 +68,15 @@ def is_harmed(before, after):
     return after.inside < min(before.inside - 0.1, 0.8)
 
 
+def advice_harms(log, rounds=3):
+    """Whether following `diagnose` for so many rounds harms it."""
+    model = log.guess
+    for _ in range(rounds):
+        with warnings.catch_warnings(action="ignore"):
+            model = g.diagnose(model, log.z, **log.given).apply(model)
+    return is_harmed(score(log, log.guess), score(log, model))
+
+
 def white_log(rng, rows=1000, q=0.5, std=3.0, slow=0.0, tau=60.0):
     """Positions at 1 Hz of constant velocity in the plane, and their truth. ``slow`` is the std of a wander."""
     kicks = rng.multivariate_normal([0, 0], q * np.array([[1 / 3, 1 / 2], [1 / 2, 1]]), (rows, 2))

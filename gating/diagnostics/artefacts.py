@@ -27,7 +27,7 @@ def _noted(log: Innovations, note: str, **facts: object) -> Innovations:
 
 
 def _without_zero_components(log: Innovations) -> Innovations:
-    if log.residual is None:
+    if log.residual is None or (abs(log.residual[-1:]) > 0).all():
         return log
     seen = ~np.isnan(log.residual)
     zero = ((log.residual == 0) | ~seen).all(axis=0) & (seen.sum(axis=0) >= _FEWEST)

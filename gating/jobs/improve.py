@@ -33,6 +33,11 @@ def improve_file(
         raise GatingError(f"--holdout should be at least 0 and under 1, not {holdout:g}.")
     flags.check_start(inputs, fitting)
     job = prepare(inputs, out, force, guess=True, data=reading)
+    if job.has_birth:
+        raise GatingError(
+            f"{inputs.spelled}: the model file has a [tracker], so these are detections of any number of targets. "
+            "improve needs each target's own rows: give --by, or use gating tune."
+        )
     parts, unstated = job.runs(), flags.is_guess(job, inputs)
     begin("Trying richer models", parts)
     found = _improve(job, parts, fitting, holdout, unstated)

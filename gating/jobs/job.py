@@ -95,7 +95,7 @@ def prepare(
     With ``guess``, noise that was not given starts at 1 or, for latitudes, at a consumer receiver's.
     """
     if not flags.data:
-        raise GatingError("give a file of measurements, or a program in --run.")
+        raise GatingError("Missing argument DATA. Give a file of measurements, or a program in --run.")
     destination = None if out is None else claim(out, force=force, inputs=flags.files)
     columns = _columns(flags)
     if len({os.path.realpath(path) for path in flags.data}) < len(flags.data):

@@ -18,7 +18,7 @@ from gating.fitting.fit import Fit
 from gating.presenting import verdicts
 from gating.presenting.degrees import angular, as_written
 from gating.presenting.noise import motion_data, noise_parts, sensor_data
-from gating.presenting.summary import Part, Shown, Summary, Table, picture, printed
+from gating.presenting.summary import Later, Part, Shown, Summary, Table, picture, printed
 from gating.tracking.sensing import volume_of
 
 _DOUBTS = {
@@ -129,6 +129,11 @@ def in_a_line(name: str, verdict: Verdict, shown: Shown) -> Part:
     )
 
 
+def before_of(fit: Fit) -> list[Part]:
+    text = Later(lambda: f"{fit.before.status}: {fit.before._headline}")
+    return [Part("Before, in brief", text, shown=Shown.IN_FULL, lead="Before: ")] * (not fit._guessed)
+
+
 def headline_of(fit: Fit) -> str:
     status = fit.after.status
     return f"The tuned filter is {status}" + ("." if status == "consistent" else f": {fit.after._headline}")
@@ -201,7 +206,7 @@ def summarise(fit: Fit, again: Callable[[], Fit] | None = None) -> Summary:
         *against_truth(fit),
         *left.parts,
         Part(texts=advice, shown=Shown.TERMINAL),
-        *([] if fit._guessed else [in_a_line("Before", fit.before, Shown.IN_FULL)]),
+        *before_of(fit),
     ]
     return Summary(
         headline,

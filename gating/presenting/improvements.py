@@ -65,7 +65,7 @@ def summarise(found: Improvement) -> Summary:
         *(Part(texts=[own], shown=Shown.TERMINAL, lead="- ") for own in model),
         Part(texts=fits.margin_of(found.model.margin), shown=Shown.TERMINAL),
         *fits.outliers_of(found),
-        *([] if found._guessed else [fits.in_a_line("Before", found.before, Shown.IN_FULL)]),
+        *fits.before_of(found),
         *(_held_out(found) or [Part("Before and after", picture=picture("improvements.coverage", found))]),
         *fits.against_truth(found),
         *[modes] * (found._run.modes is not None),

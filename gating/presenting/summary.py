@@ -64,6 +64,22 @@ class Part:
             yield table(*self.table)
 
 
+@dataclass(frozen=True)
+class Later(Sequence[str]):
+    """One text that is dear to make, and so is made only if its part is shown."""
+
+    make: Callable[[], str]
+
+    def __len__(self) -> int:
+        return 1
+
+    def __getitem__(self, index: Any) -> Any:
+        return [self.make()][index]
+
+    def __iter__(self) -> Iterator[str]:
+        yield self.make()
+
+
 def printed(text: str, shown: Shown = Shown.TERMINAL) -> Part:
     """Lines for the terminal alone."""
     return Part(verbatim=text, shown=shown)

@@ -65,7 +65,7 @@ def test_it_resumes_from_its_finished_runs(cli, tune):
         ("--run 'true {q}' --param q=5,0,1", "within its bounds"),
         ("--run 'true {q}' --param q", "should be like"),
         ("--param q=1", "need --run"),
-        ("", "give a file"),
+        ("", "Give a file"),
     ],
 )
 def test_a_mistake_is_named(cli, flags, words):

@@ -29,7 +29,9 @@ def test_a_diagnosis_that_ran_out_of_time_does_not_pass_a_wrong_filter():
     assert was_stopped(verdict.notes)
 
 
-def test_ctrl_c_gives_the_best_so_far():
+def test_ctrl_c_gives_the_best_so_far(request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     z, calls = positions(np.random.default_rng(0), 100), iter(range(10**9))
 
     def h(x):

@@ -88,6 +88,13 @@ def _rounding(problems: list[Problem], name: str) -> float:
     return min(filter(None, grids), default=0.0)
 
 
+def _pinned(problems: list[Problem], name: str, held: int) -> float:
+    """The least change of a reading that often stays exactly the same, or 0. Else its likelihood has no bound."""
+    changes = np.concatenate([[], *(_changes(z) for _, _, z in _streams(problems, name))])
+    often = changes.any() and (changes == 0).sum() - held > _HELD_SHARE * len(changes)
+    return float(changes[changes > 0].min()) if often else 0.0
+
+
 def _grid(z: Floats) -> float:
     """A reading that creeps one way never returns. Its rounding shows in repeats, and in changes by whole steps."""
     if _changes(z).all() or not (step := _own_step(z)):
@@ -158,13 +165,15 @@ def screened(problems: list[Problem], robust: bool = True) -> Readings:
         label, count = f"{name}: " * (len(names) > 1), 0
         for run, rows in _wild(problems, name) if robust else ():
             wild[run][rows] = True
-        if step := _rounding(problems, name):
+        step = _rounding(problems, name)
+        held_rows = list(_held(problems, name, step, lone=True))
+        if step := step or _pinned(problems, name, sum(len(rows) for _, rows in held_rows)):
             floors[name] = step**2 / 12
             least = number(floors[name] ** 0.5, 2)
             notes.append(f"{label}Readings are rounded to {number(step, 2)}, so std is kept above {least}.")
         for run, rows, z in _streams(problems, name) if step else ():
             cells[run][rows] = max(step, _own_step(z)) ** z.shape[1]
-        for run, rows in _held(problems, name, step, lone=True):
+        for run, rows in held_rows:
             held[run][rows], count = True, count + len(rows)
         if count:
             notes.append(label + _held_note(count))

@@ -43,9 +43,9 @@ def stated_by_rows(problems: Sequence[Problem]) -> dict[str, Floats]:
 
 
 def scatter(problems: Sequence[Problem], model: Model, name: str) -> Floats:
-    """A sensor's white variances with no margin, as the mean over any modes."""
+    """A sensor's white variances with no margin, as the geometric mean over any modes, which no rare one can lift."""
     motion = model.motion
-    level = motion.share @ motion.sensor_scale if motion._mode_count > 1 else 1.0
+    level = np.exp(motion.share @ np.log(motion.sensor_scale)) if motion._mode_count > 1 else 1.0
     return np.asarray(variances(problems, model, name) * level / model.margin)
 
 

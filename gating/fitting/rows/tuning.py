@@ -157,7 +157,8 @@ def _checked(
         solution.objective, solution.optimum, space.is_variance, after.status == "inconsistent"
     )
     model, parameters, warnings = space.described(uncertainty, exact, alpha, margin_for)
-    same = model.motion is top.motion and all(own is top.sensors[name] for name, own in model.sensors.items())
+    values = [own.value for own in parameters.values()]
+    same = model.margin == top.margin and np.allclose(values, space.values(theta), rtol=1e-9, atol=0)
     after, held_out = after if same else judged(model), None
     if holdout:
         wild = np.zeros(len(solution.outliers), bool)

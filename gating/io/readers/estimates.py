@@ -121,7 +121,8 @@ def _stated(table: Table, prefix: str, size: int) -> Floats | None:
     """From columns such as cov_x_y, var_x or std_x. A filter that has not started may state an infinite one."""
 
     def column(*names: str) -> Floats | None:
-        if (name := table.find([prefix + own for own in names])) is None:
+        spellings = [(prefix + own).replace("_", gap) for own in names for gap in ("_", " ", "-", ".", "")]
+        if (name := table.find(spellings)) is None:
             return None
         cells = table.column(name)
         return np.asarray(cells, float) if cells.dtype.kind == "f" else table.numbers(name)
@@ -168,6 +169,10 @@ def estimates_of(poses: Poses) -> Estimates:
     (P, A), x, table = _covariances(poses), poses.x.copy(), poses.table
     for what, cov in (("position", P), ("attitude", A)):
         if cov is not None:
+            if not np.isfinite(cov).all(axis=(1, 2)).any():
+                raise GatingError(
+                    f"{table.title}: no row has a whole covariance of the {what}. Fill in its columns, or remove them."
+                )
             x[~np.isfinite(cov).all(axis=(1, 2))] = np.nan
             cov[np.isnan(x).any(axis=1)] = np.eye(cov.shape[1])
             _refuse(table, ~_is_positive(cov), f"the covariance of the {what} is not positive definite.")

@@ -185,9 +185,10 @@ def _manoeuvres(history: History, breaks: Breaks) -> Iterator[Finding]:
     dt = max(float(np.median(t[ends] - t[ends - _LEG])) / _LEG, 1e-9)
     q = f", about {number(size**2 / (4 * dt), 2)}," * (hits.x.shape[1] == 2 * history.axes)
     calm = max(float(np.diff(t)[np.diff(hits.track) == 0].sum()) / count, 2 * dt)
+    share = float(f"{2 * dt / (calm + 2 * dt):.2g}")  # so that a manoeuvre lasts two steps
     advice = (
-        f"Use Switching, with a second mode whose q{q} covers them, dwell=[{float(f'{calm:.2g}'):g}, "
-        f"{2 * dt:.3g}] s, and a gate of 0.9999."
+        f"Use Switching, with a second mode whose q{q} covers them, share=[{1 - share:.3g}, {share:.2g}], "
+        f"dwell={2 * dt * (1 - share):.3g} s, and a gate of 0.9999."
         if history.model.motion._mode_count == 1
         else "Widen the gate to 0.9999. If tracks still break, raise the largest q of the modes."
     )

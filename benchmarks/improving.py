@@ -41,7 +41,7 @@ def ships(data):
     """With no starting guess, as on the command line."""
     t, z = map(list, trials.first_parts(data))
     guess, start = g.Model(g.ConstantVelocity(2, 1), g.Position(std=1)), time.perf_counter()
-    better = improved(problems_of(guess, z, t, None, None, None, None), None, 0.2, 0.05, False, guessed=True)
+    better = improved(problems_of(guess, z, t, None, None, None, None), None, 0.2, 0.05, False, white=True)
     seconds = time.perf_counter() - start
     score, inside = trials.on_the_rest(better.model, data)
     print(f"{better.summary}\nShips: {score:.2f} a row, {np.round(inside, 3)} inside, in {seconds:.0f} s.")

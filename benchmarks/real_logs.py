@@ -30,7 +30,7 @@ def cell(own):
 
 
 def summary(name, pairs):
-    rmse, _, _, speed = np.transpose([np.divide(after, before) for before, after in pairs])
+    rmse, speed = np.transpose([(new.rmse / old.rmse, new.speed / old.speed) for old, new in pairs])
     inside, nees = np.median([(after.inside, after.nees) for _, after in pairs], axis=0)
     return (
         f"| {name} | {inside:.0%} | {sum(is_harmed(*pair) for pair in pairs)} | {np.median(rmse):.2f}, "

@@ -1,4 +1,4 @@
-"""How often the verdict on a tracker names each fault. Run it as ``python trials/health.py [RUNS [WORD]]``."""
+"""How often the verdict on a tracker names each fault. Run it as ``python -m trials.health [RUNS [WORD]]``."""
 
 import sys
 from collections import Counter

@@ -1,4 +1,4 @@
-"""`tune` and `improve` on real logs, scored on rows that they never saw: python trials/real_log.py
+"""`tune` and `improve` on real logs, scored on rows that they never saw: python -m trials.real_log
 
 It needs the public data in GATING_DATA.
 """

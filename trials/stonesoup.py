@@ -1,4 +1,4 @@
-"""Verdicts on Stone Soup's trackers. Run it as ``python trials/stonesoup.py [RUNS]``."""
+"""Verdicts on Stone Soup's trackers. Run it as ``python -m trials.stonesoup [RUNS]``."""
 
 import sys
 from collections import Counter

@@ -22,7 +22,6 @@ from gating.fitting.rows.placeholders import Placeholders
 from gating.fitting.rows.readings import without_held
 from gating.fitting.rows.stated import Stated
 from gating.fitting.rows.tuning import Asked, Search, search_logs
-from gating.fitting.scans.breaking import unbroken
 from gating.fitting.shipped.outputs import Outputs
 from gating.fitting.shipped.settings import Settings
 from gating.fitting.shipped.tuning import Limits, limits_of, tune_function
@@ -225,15 +224,7 @@ def tune(
             return to_truth(model, freedom, problems, references, robust, share, alpha, advance)._noting(
                 stopped()
             )
-        if guarded := birth is not None and not white:
-            given = given._replace(z=collected(z) if isinstance(z, Iterator) else z)
         found = search(model, freedom, given, Asked(robust, share, alpha, 1.0, advance), white)
-        if guarded:
-            life = {"field_of_view": field_of_view, "max_coast": max_coast, "confirm_within": confirm_within}
-            fit = unbroken(
-                found.conclude().fit, model, given.z, {"birth": birth, "gate": gate or 0.99, **life}
-            )
-            return fit._noting(stopped())
         if found.sure is None or progress or max_time is not None:
             return found.conclude().fit._noting(stopped())
     return Fit._deferred(*found.sure, lambda: found.conclude().fit)

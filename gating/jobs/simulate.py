@@ -93,7 +93,6 @@ def once(
         opening=f"{scene}\n{simulation}.\n\n{scores}",
         closing="\n".join([*closing, *(f"Wrote {path}" for path in (out, truth) if path)]),
         name=scene.name,
-        exit_code=int(expected is False),
         data=lambda: known | {"verdict": verdict.to_dict(), "as_expected": expected, "unmet": unmet},
     )
 

@@ -99,12 +99,6 @@ class Tracking(Plottable):
             for place, record in zip(places, self._records, strict=True)
         ]
 
-    def _lengths(self) -> tuple[int, float]:
-        """How many confirmed tracks there are, and how many detections a typical detection's track holds."""
-        owners = np.concatenate([np.empty(0, np.int64), *self.assignments])
-        lengths = np.unique(owners[owners >= 0], return_counts=True)[1]
-        return len(lengths), float(lengths @ lengths / max(lengths.sum(), 1))
-
     def to_frame(self, *, coasting: bool = True) -> pd.DataFrame:
         """Return one row for each confirmed track and scan.
 

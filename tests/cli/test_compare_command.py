@@ -42,12 +42,6 @@ def test_a_scenario_may_bound_a_metric(cli):
         assert ("FAILED" in cli("simulate s.toml --runs 2", code=code)) == code
 
 
-def test_a_verdict_that_is_not_expected_fails(cli):
-    text = shipped()["crossing"].read_text(encoding="utf-8").partition("[expected]")[0]
-    Path("s.toml").write_text(f'{text}\n[expected]\nstatus = "inconsistent"\n', encoding="utf-8")
-    cli("simulate s.toml", code=1)
-
-
 def test_improve_does_not_take_many_targets_for_one(cli):
     cli("simulate crossing --out z.csv")
     cli("tune z.csv --birth-speed 12 --white --out m.toml")

@@ -68,6 +68,8 @@ def plain(value, like=None):
         return plain(value.item())
     if isinstance(value, float):
         return float(f"{value:.11g}") if math.isfinite(value) else str(value)
+    if isinstance(value, str):  # a note is one
+        return str(value)
     if is_ours(value):
         return plain(attributes(value, parts), like)
     if isinstance(value, list | tuple):

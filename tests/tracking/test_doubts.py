@@ -67,7 +67,9 @@ def test_with_no_track_the_advice_is_on_birth_and_clutter():
 
 def test_the_advised_dwell_is_the_time_between_turns():
     advice = g.check(trials.turning(0)).findings[0].advice
-    assert json.loads(re.search(r"dwell=(\[.*?\])", advice)[1]) == pytest.approx([30, 2], rel=0.2)
+    share, dwell = map(json.loads, re.search(r"share=(\[.*?\]), dwell=([\d.]+)", advice).groups())
+    modes = g.Switching([g.ConstantVelocity(2, q) for q in (1, 100)], share=share, dwell=dwell)
+    assert modes._stays() == pytest.approx([30, 2], rel=0.2)
 
 
 def test_diagnose_gives_one_q_for_manoeuvres():

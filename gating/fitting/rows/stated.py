@@ -42,11 +42,15 @@ def stated_by_rows(problems: Sequence[Problem]) -> dict[str, Floats]:
     return {name: variances(problems, model, name) / model.sensors[name].row_scale for name in sorted(names)}
 
 
-def scatter(problems: Sequence[Problem], model: Model, name: str) -> Floats:
-    """A sensor's white variances with no margin, as the geometric mean over any modes, which no rare one can lift."""
+def _level(model: Model) -> float:
+    """The factor on R over any modes, as a geometric mean, which no rare mode can lift."""
     motion = model.motion
-    level = np.exp(motion.share @ np.log(motion.sensor_scale)) if motion._mode_count > 1 else 1.0
-    return np.asarray(variances(problems, model, name) * level / model.margin)
+    return float(np.exp(motion.share @ np.log(motion.sensor_scale))) if motion._mode_count > 1 else 1.0
+
+
+def scatter(problems: Sequence[Problem], model: Model, name: str) -> Floats:
+    """A sensor's white variances with no margin."""
+    return np.asarray(variances(problems, model, name) * _level(model) / model.margin)
 
 
 def _wander(model: Model, name: str) -> Floats:
@@ -79,8 +83,9 @@ class Stated:
 
     def floors(self, model: Model, whole: bool = False) -> dict[str, Floats]:
         """The least factor on each of this model's R. With ``whole``, no margin will make up the rest."""
+        level = min(_level(model), 1.0)  # under a floor, no mode's R is below the first's
         return {
-            name: _over((own - _wander(model, name)).clip(0), scatter(self.problems, model, name))
+            name: level * _over((own - _wander(model, name)).clip(0), scatter(self.problems, model, name))
             for name, own in (self.totals if whole and model.margin == 1 else self.least).items()
         }
 

@@ -55,6 +55,7 @@ _EXPORTS = {
     "simulation.monte_carlo": ("monte_carlo",),
     "simulation.scenario": ("load_scenario",),
     "tracking": ("Tracker",),
+    "tracking.files": ("load_tracker",),
     "fitting": ("diagnose", "improve", "tune"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
@@ -117,6 +118,7 @@ if _TYPE_CHECKING:
     from gating.simulation.monte_carlo import monte_carlo as monte_carlo
     from gating.simulation.scenario import load_scenario as load_scenario
     from gating.tracking import Tracker as Tracker
+    from gating.tracking.files import load_tracker as load_tracker
 else:
 
     def __getattr__(name: str) -> object:

@@ -16,6 +16,7 @@ def improve_file(
     times: options.Times,
     fitting: options.Fitting,
     output: options.Output,
+    life: options.Life,
     skip_held: options.SkipHeld = False,
     by: Annotated[
         str | None,
@@ -33,13 +34,13 @@ def improve_file(
 
     It tries richer models, and keeps what predicts the data better. Give the sensor's accuracy
     in --std, unless the file states it. The result is judged on the last fifth of each log, which the fit does not see.
-    To fit all the rows, give --holdout 0.
+    To fit all the rows, give --holdout 0. With --birth-speed, the rows are unlabelled detections.
     """
     from gating.jobs.improve import improve_file
 
     reading = asdict(times) | {"by": by, "skip_held": skip_held or None}
     run(
-        partial(improve_file, inputs, reading, fitting, holdout or 0.0, out, output.force),
+        partial(improve_file, inputs, reading, asdict(life), fitting, holdout or 0.0, out, output.force),
         output,
         inputs.files,
         [out],

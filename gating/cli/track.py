@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 from gating.cli.region import Region, region_of
@@ -22,10 +23,9 @@ class Association(StrEnum):
 
 
 @dataclass(frozen=True)
-class TrackLife:
-    """How tracks begin and end. The fields are keys of the model file's ``[tracker]``."""
+class TrackLife(options.Life):
+    """With what a fit on scans would find for itself."""
 
-    birth_speed: options.BirthSpeed = None
     detection_probability: Annotated[
         float | None,
         option(
@@ -42,8 +42,10 @@ class TrackLife:
             options.TRACKS, "--clutter-density", "The false detections in each scan, per unit of area.", "D"
         ),
     ] = None
-    confirm_within: options.ConfirmWithin = None
-    max_coast: options.MaxCoast = None
+    max_range: Annotated[
+        float | None,
+        option(options.TRACKS, "--max-range", "How far a sensor sees, from its place in at_x and at_y.", "D"),
+    ] = None
     association: Annotated[
         Association | None,
         option(
@@ -62,6 +64,7 @@ def track_file(
     output: options.Output,
     life: TrackLife,
     stored: options.Baseline,
+    scoring: options.Scoring,
     truth: Annotated[
         str | None,
         option(
@@ -72,6 +75,9 @@ def track_file(
         ),
     ] = None,
     out: options.Out = None,
+    tracks: Annotated[
+        Path | None, option(options.OUTPUT, "--out-tracks", "Write a row for every track at every scan.", "FILE")
+    ] = None,
     region: Region = None,
 ) -> None:
     """Sort unlabelled detections into tracks.
@@ -83,5 +89,5 @@ def track_file(
 
     with reporting_errors():
         box = region_of(region, output)
-    job = partial(track_file, inputs, asdict(times), asdict(life), truth, box, out, output.force, stored)
-    run(job, output, inputs.files, [out, stored.baseline])
+    job = partial(track_file, inputs, asdict(times), asdict(life), truth, scoring, box, (out, tracks), output.force, stored)
+    run(job, output, inputs.files, [out, tracks, stored.baseline])

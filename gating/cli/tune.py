@@ -21,6 +21,8 @@ def tune_file(
     fitting: options.Fitting,
     output: options.Output,
     workers: Workers,
+    life: options.Life,
+    scoring: options.Scoring,
     skip_held: options.SkipHeld = False,
     by: Annotated[
         str | None,
@@ -28,14 +30,11 @@ def tune_file(
             options.TABLE, "--by", "Tune each ship or vehicle that this column names on its own.", "COLUMN"
         ),
     ] = None,
-    birth_speed: options.BirthSpeed = None,
     pool: Annotated[
         bool, option(options.FIT, "--pool", "With --by, fit one model to all the groups.")
     ] = False,
     holdout: options.Holdout = None,
     out: options.ModelOut = None,
-    confirm_within: options.ConfirmWithin = None,
-    max_coast: options.MaxCoast = None,
 ) -> None:
     """Fit a filter's noise, Q and R, to measurements.
 
@@ -43,7 +42,8 @@ def tune_file(
     the file states it. The fit keeps that accuracy, unless the data show the errors to be white.
 
     With --birth-speed, the rows are taken as unlabelled detections of any number of targets, in clutter.
-    Add --max-coast if the targets report one at a time.
+    Add --max-coast if the targets report one at a time. With --reference, the whole tracker is searched for the
+    least GOSPA.
 
     With --run, it tunes a program of your own, which writes its residuals and S, or its poses for --reference.
     """
@@ -51,7 +51,7 @@ def tune_file(
         from gating.jobs.program import tune_program
 
         with reporting_errors():
-            if not shipped.run or by or pool or skip_held or birth_speed:
+            if not shipped.run or by or pool or skip_held or life.birth_speed:
                 raise GatingError(
                     "a program's flags need --run COMMAND, and go without --by, --skip-held and --birth-speed."
                 )
@@ -60,6 +60,5 @@ def tune_file(
     from gating.jobs.tune import tune_file
 
     reading = asdict(times) | {"by": by, "skip_held": skip_held or None}
-    life = {"birth_speed": birth_speed, "confirm_within": confirm_within, "max_coast": max_coast}
-    job = partial(tune_file, inputs, reading, life, fitting, pool, holdout, out, output, workers)
+    job = partial(tune_file, inputs, reading, asdict(life), scoring, fitting, pool, holdout, out, output, workers)
     return run(job, output, inputs.files, [out])

@@ -22,7 +22,7 @@ from gating.innovations import Innovations, Source
 
 _DROPPED_TOLERANCE = 1.1
 """What hidden rejections can do to the mean of a correct filter that coasts."""
-_PER_DETECTION, _CROWDED = 1.0, 0.4
+_PER_DETECTION, _CROWDED = 1.0, 1.5
 """What each other detection in a gate can do to the level of NIS, and how many leave nothing to test."""
 _APPROXIMATE = 0.5
 """The part of its budget that is spent on a filter with modes, whose residuals are only nearly Gaussian."""

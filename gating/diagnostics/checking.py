@@ -29,6 +29,7 @@ from gating.estimates import are_estimates
 from gating.innovations import Innovations, pooled
 
 _TRACK_TESTS = 3
+"""Not counting that for a blind sensor, which no sound tracker comes near."""
 
 
 def log_of(subject: Any, margin: float | None = None) -> Innovations:

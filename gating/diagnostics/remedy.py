@@ -68,6 +68,15 @@ class SetGate(Remedy):
 
 
 @dataclass(frozen=True)
+class SetReach(Remedy):
+    """Give the tracker this ``max_range`` for a sensor. The model stays as it is."""
+
+    kind: str = field(default="reach", init=False)
+    sensor: str
+    max_range: float
+
+
+@dataclass(frozen=True)
 class Align(Remedy):
     """Give ``align=`` these. The reference is ``clock`` seconds late, turned by ``angle`` radians, and moved."""
 

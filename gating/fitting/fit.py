@@ -10,12 +10,16 @@ from typing import TYPE_CHECKING, Any, Self
 from gating._base.arguments import Floats
 from gating._base.results import Summarised
 from gating.diagnostics.verdict import Verdict
+from gating.errors import GatingError
 from gating.filtering.problem import Problem
 from gating.fitting.objective import Objective, Optimum
 from gating.fitting.parameters import Parameter
 from gating.fitting.space import Space
 from gating.models.model import Model
 from gating.reference import Reference
+
+if TYPE_CHECKING:
+    from gating.tracking import Tracker
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,25 @@ class Outlier:
     row: int
     line: int | None
     t: Any = None
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """How many tracks a tracker confirmed, and their mean number of detections."""
+
+    count: int
+    length: float
+
+
+@dataclass(frozen=True, eq=False)
+class Tracked:
+    """The tracker that a fit on scans hands over, and the tracks ``before`` and ``after``."""
+
+    settings: Mapping[str, Any]
+    before: Tracks
+    after: Tracks
+    kept: bool = False
+    """Whether it runs the given model, since the fitted one did worse."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +76,8 @@ class Fit(Summarised):
         `check` of the starting model, and of the fitted one without the outliers.
     held_out : Verdict or None
         `check` of the fitted model on the rows that the fit did not see.
+    tracks : Tracked or None
+        For scans: the ``count`` and mean ``length`` of the tracks, ``before`` and ``after``.
     """
 
     model: Model
@@ -81,7 +106,17 @@ class Fit(Summarised):
     """`check` of the starting model against a reference, on the held-out rows."""
     _logs: Sequence[Problem] = ()
     _references: Sequence[Reference] | None = None
+    tracks: Tracked | None = None
     _presenter = "fits"
+
+    @property
+    def tracker(self) -> Tracker:
+        """For a fit on scans: the whole tuned tracker. Each read gives a new one, which has taken no scan."""
+        from gating.tracking import Tracker
+
+        if self.tracks is None:
+            raise GatingError("Only a fit on scans, with birth=, has a tracker.")
+        return Tracker(**self.tracks.settings)
 
     @classmethod
     def _deferred(cls, space: Space, top: Optimum, finish: Callable[[], Fit]) -> Fit:

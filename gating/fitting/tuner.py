@@ -5,13 +5,14 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gating._base.arguments import collected, fraction, instance
 from gating._base.notes import About, about
 from gating._base.progress import showing
 from gating.diagnostics.matching import asking
 from gating.errors import GatingError, GatingWarning
+from gating.filtering.engine import check_state
 from gating.filtering.problem import Problem
 from gating.fitting import runs
 from gating.fitting.budget import limited, stopped
@@ -27,10 +28,14 @@ from gating.fitting.shipped.settings import Settings
 from gating.fitting.shipped.tuning import Limits, limits_of, tune_function
 from gating.fitting.space import Freedom, Space
 from gating.fitting.truth.tuning import to_truth
-from gating.gate import Gate, as_gate
+from gating.gate import USUAL_GATE, Gate, as_gate
 from gating.gaussian import Gaussian
 from gating.models.model import Model
 from gating.reference import Reference
+
+if TYPE_CHECKING:
+    from gating.fitting.scans.handover import Scene
+    from gating.tracking import Tracker
 
 
 class Given(NamedTuple):
@@ -42,27 +47,41 @@ class Given(NamedTuple):
     prior: Any
     t0: Any
     gate: Gate | float | None
-    birth: Gaussian | None
-    view: Any
-    max_coast: float | None = None
-    confirm_within: float | None = None
+    life: Mapping[str, Any]
+    """The arguments of a `Tracker` that were given, but for the model and the gate."""
 
-    @property
-    def is_for_scans(self) -> bool:
-        """Whether it has a setting that only scans take."""
-        return any(own is not None for own in (self.birth, self.view, self.max_coast, self.confirm_within))
+    @classmethod
+    def of(cls, model: Any, z: Any, t: Any, u: Any, prior: Any, t0: Any, gate: Any, **life: Any) -> tuple[Model, Given]:
+        """``model`` may be a `Tracker`, whose settings hold wherever no argument is given."""
+        life = {key: own for key, own in life.items() if own is not None}
+        if not isinstance(model, Model) and hasattr(model, "settings"):
+            life = model.settings | life
+            model, own = life.pop("model"), life.pop("gate")
+            gate = own if gate is None else gate
+        instance(model, "model", Model)
+        return model, cls(collected(z) if isinstance(z, Iterator) else z, t, u, prior, t0, gate, life)
+
+    def scene(self, model: Model, scans: Any) -> Scene:
+        from gating.fitting.scans.handover import Scene
+        from gating.tracking import Tracker
+
+        if self.t is not None or self.u is not None:
+            raise GatingError("A fit on scans takes no control input and no separate times.")
+        if ("birth" in self.life) == (self.prior is not None):
+            raise GatingError("Scans need either birth=, as a Tracker does, or prior=, for a single target.")
+        if self.prior is not None:
+            check_state(model, self.prior, "prior")
+        own = {"birth": self.prior, **self.life, "gate": self.gate or USUAL_GATE, "history": None}
+        return Scene(scans, Tracker(model, **own).settings)
 
 
 def with_references(
     model: Model, given: Given, truth: Any, thin: bool = True
 ) -> tuple[list[Problem], list[Reference]]:
     """The logs, and a reference for each."""
-    z = collected(given.z) if isinstance(given.z, Iterator) else given.z
-    if runs.are_scans(z) or given.is_for_scans:
-        raise GatingError(
-            "truth goes with one target's own measurements, and not with scans, birth, field_of_view or max_coast."
-        )
-    problems = runs.problems_of(model, z, given.t, given.u, given.prior, given.t0, as_gate(given.gate))
+    if runs.are_scans(given.z) or given.life:
+        raise GatingError("Here truth goes with one target's own measurements. For scans and their truth, use tune.")
+    problems = runs.problems_of(model, given.z, given.t, given.u, given.prior, given.t0, as_gate(given.gate))
     return problems, references_of(truth, problems, thin)
 
 
@@ -74,21 +93,19 @@ def screened(problems: list[Problem]) -> tuple[list[Problem], Placeholders, list
 
 
 def search(model: Model, freedom: Freedom, given: Given, asked: Asked, white: bool) -> Search:
-    z, gate = collected(given.z) if isinstance(given.z, Iterator) else given.z, as_gate(given.gate)
+    z, gate = given.z, as_gate(given.gate)
     if runs.are_scans(z):
-        if given.t is not None or given.u is not None or asked.holdout:
-            raise GatingError("A fit on scans takes no holdout, no control input and no separate times.")
+        if asked.holdout:
+            raise GatingError("A fit on scans takes no holdout, unless it is to their truth.")
         from gating.fitting.scans.tuning import Scans, gather_scans, space_of
 
-        scans = Scans(
-            z, given.birth, given.prior, given.t0, given.view, gate, given.max_coast, given.confirm_within
-        )
+        scans = Scans(given.scene(model, z), given.prior, given.t0)
         evidence = gather_scans(space_of(model, freedom), scans, asked, white)
         return Search(lambda: evidence)
-    if given.is_for_scans:
+    if given.life:
         raise GatingError(
             "birth and field_of_view go with scans, as do max_coast and confirm_within: "
-            "one list of (t, detections), which is not pooled."
+            "one list of (t, detections). Several scenes are pooled only with their truth."
         )
     problems, placeholders, held = screened(
         runs.problems_of(model, z, given.t, given.u, given.prior, given.t0, gate)
@@ -107,8 +124,24 @@ def search(model: Model, freedom: Freedom, given: Given, asked: Asked, white: bo
     return Search(conclude, None if placeholders.constant else found.sure)
 
 
+def _to_labels(
+    model: Model, freedom: Freedom, given: Given, truth: Any, holdout: float | None, **options: Any
+) -> Fit:
+    from gating.fitting.scans.search import HOLDOUT, to_labels
+
+    several = isinstance(truth, list | tuple)
+    scenes, truths = (collected(given.z), truth) if several else ([given.z], [truth])
+    if len(scenes) != len(truths) or not all(map(runs.are_scans, scenes)) or not scenes:
+        raise GatingError("Give a list of scans and its truth, or a list of such scenes and a truth for each.")
+    if freedom.free or "birth" not in given.life:
+        raise GatingError("A fit of scans to their truth needs birth=, and takes no free=.")
+    share = HOLDOUT if holdout is None else holdout and fraction(holdout, "holdout")
+    found = [given.scene(model, own) for own in scenes]
+    return to_labels(Space(model, freedom, {}), found, truths, share=share, **options)
+
+
 def tune(
-    model: Model | Callable[[dict[str, float]], Any],
+    model: Model | Tracker | Callable[[dict[str, float]], Any],
     z: Any,
     *,
     t: Any = None,
@@ -118,10 +151,13 @@ def tune(
     gate: Gate | float | None = None,
     birth: Gaussian | None = None,
     field_of_view: Any = None,
+    max_range: float | Mapping[str, float] | None = None,
     max_coast: float | None = None,
     confirm_within: float | None = None,
     truth: Any = None,
     align: str | Iterable[str] | None = None,
+    cutoff: float | None = None,
+    near: bool | None = None,
     Q: str = "scale",
     R: str | Mapping[str, str] = "scale",
     free: Iterable[str] = (),
@@ -159,10 +195,15 @@ def tune(
         verdicts are then against the truth too. A reference that plainly does not match is refused.
     align : str or sequence of str, optional
         As for `check`. It is found from the run of the given model.
-    birth, field_of_view : optional
+    birth, field_of_view, max_range : optional
         As for a `Tracker`, when ``z`` is a list of scans, ``(t, detections)``. One target may have a
-        ``prior`` in place of ``birth``. Pd and the clutter density are then estimated too.
-        Of ``free``, scans take offsets.
+        ``prior`` in place of ``birth``. Each sensor's Pd, clutter and reach are then fitted too, and
+        ``fit.tracker`` is the whole tracker. ``model`` may be your `Tracker`. Of ``free``, scans take offsets.
+    cutoff, near : optional
+        For scans with ``truth``, which is then a table of ``t``, ``target`` and the position, or a list of them with
+        a list of scenes. The tracker is searched for the least GOSPA, whose cut-off is by default four errors of a
+        detection. With ``near``, only tracks within two cut-offs of a target count. That is the default where
+        lasting tracks have no label. A quarter is held out, unless ``holdout`` says otherwise.
     max_coast, confirm_within : float, optional
         As for a `Tracker`. With ``max_coast``, reports come one at a time, and the fit is to their tracks.
     Q, R : {"fixed", "scale", "diagonal", "full"}
@@ -198,10 +239,10 @@ def tune(
     -------
     Fit
     """
-    share, alpha = 0.0 if holdout is None else fraction(holdout, "holdout"), fraction(alpha, "alpha")
+    share, alpha = 0.0 if not holdout else fraction(holdout, "holdout"), fraction(alpha, "alpha")
     limits = limits_of(max_runs, timeout, workers, client)
     if not isinstance(model, Model) and callable(model):
-        of_model = (t, u, prior, t0, gate, birth, field_of_view, max_coast, confirm_within)
+        of_model = (t, u, prior, t0, gate, birth, field_of_view, max_range, max_coast, confirm_within)
         if any(own is not None for own in of_model) or (Q, R, [*free]) != ("scale", "scale", []):
             raise GatingError(
                 "A function reads its own data, so it takes no t, u, prior, gate, birth, Q, R or free."
@@ -209,13 +250,22 @@ def tune(
         settings, outputs = Settings.of(z, bounds), Outputs(asking(truth, align), share, robust)
         with limited(max_time):
             return tune_function(model, settings, outputs, white, alpha, limits, progress)
-    instance(model, "model", Model)
+    life = {"field_of_view": field_of_view, "max_range": max_range, "confirm_within": confirm_within}
+    model, given = Given.of(model, z, t, u, prior, t0, gate, birth=birth, max_coast=max_coast, **life)
     if limits != Limits():
         raise GatingError("max_runs, timeout, workers and client go with a function, and not with a Model.")
-    truth, free = asking(truth, align), [free] if isinstance(free, str) else list(free)
-    given = Given(z, t, u, prior, t0, gate, birth, field_of_view, max_coast, confirm_within)
+    free = [free] if isinstance(free, str) else list(free)
     model = model._labelled(1.0) if white or truth is not None else model
     freedom = Freedom(Q, R, free, bounds)
+    if truth is not None and (given.life or runs.are_scans(given.z)):
+        if align:
+            raise GatingError("align is for one target's reference. Put the truth in the scans' clock and frame.")
+        with limited(max_time), showing(progress, "settings tried") as advance:
+            options = {"cutoff": cutoff, "near": near, "alpha": alpha, "advance": advance}
+            return _to_labels(model, freedom, given, truth, holdout, **options)._noting(stopped())
+    if cutoff is not None or near is not None:
+        raise GatingError("cutoff and near go with scans and their truth.")
+    truth = asking(truth, align)
     with limited(max_time), showing(progress, "passes over the data") as advance:
         if truth is not None:
             problems, references = with_references(

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import shlex
 from contextlib import suppress
 from typing import Any
 
 from gating._base.arguments import real
 from gating.errors import GatingError
+from gating.fitting.extensions import SENSOR_ERRORS
 from gating.fitting.extensions.extension import Pace
 from gating.fitting.fit import Fit
 from gating.fitting.space import Freedom, Space
@@ -63,6 +65,13 @@ def needs_accuracy(inputs: Inputs, scatter: str) -> GatingError:
         f"{inputs.spelled}: the readings scatter with {scatter}, but may have slow error too. "
         "Give the sensor's accuracy in --std, or --white if its errors are white."
     )
+
+
+def check_settled(inputs: Inputs, fit: Fit) -> None:
+    """Refuses to write noise that was only guessed, and that the data left open."""
+    noise = (own for name, own in fit.parameters.items() if name.partition("[")[0] not in SENSOR_ERRORS)
+    if fit._guessed and not math.isnan(fit.log_likelihood) and any(own.interval == (0, math.inf) for own in noise):
+        raise GatingError(f"{inputs.spelled}: no model was written. {' '.join(fit.warnings)}")
 
 
 def sources_of(job: Job) -> dict[str, str | None]:

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from gating._base import time
 from gating.jobs.job import Job
 from gating.models.sensors.position import Position
+from gating.tracking.reports import target_density
 
 _MOST = 0.95
 """The settings allow for the usual speed, and the longest silence, of this share of the targets."""
@@ -39,18 +40,7 @@ def tracker_table(job: Job) -> dict[str, Any]:
         return stated
     table = {} if "birth" in stated else {"birth_speed": math.sqrt(np.quantile(speeds, _MOST))}
     singly = len(np.unique(t)) > len(t) / 2 and "clutter_density" not in stated
-    if singly and (density := _density(np.array(firsts))):
+    if singly and (density := target_density(np.array(firsts))):
         coast = 1.5 * np.quantile(silences, _MOST)
         table |= {"max_coast": coast, "confirm_within": 2 * coast, "target_density": density}
     return {key: float(f"{value:.3g}") for key, value in table.items()} | stated
-
-
-def _density(points: Any) -> float:
-    """One point in a ball that reaches its nearest neighbour, where that is as near as for the median point."""
-    points = np.unique(points, axis=0)
-    count, m = points.shape
-    if count < 2:
-        return 0.0
-    radii = np.asarray(KDTree(points).query(points, 2)[0])[:, 1]
-    ball = math.pi ** (m / 2) / math.gamma(m / 2 + 1)
-    return float(1 / (ball * np.median(radii) ** m))

@@ -20,24 +20,24 @@ from gating.jobs import fitting as flags
 from gating.jobs.fleet import tracker_table
 from gating.jobs.job import Job, begin, prepare
 from gating.jobs.options import Fitting, Inputs
+from gating.jobs.trackers import fit_tracker
 from gating.presenting import improvements
 from gating.presenting.noise import std_of
 from gating.presenting.summary import Summary
 
 
 def improve_file(
-    inputs: Inputs, reading: dict[str, Any], fitting: Fitting, holdout: float, out: Path | None, force: bool
+    inputs: Inputs, reading: dict[str, Any], life: dict[str, float | None], fitting: Fitting, holdout: float, out: Path | None, force: bool
 ) -> Summary:
-    """``reading`` has keys of the model file's ``[data]``."""
+    """``reading`` and ``life`` have keys of the model file's ``[data]`` and ``[tracker]``."""
     if not 0 <= holdout < 1:
         raise GatingError(f"--holdout should be at least 0 and under 1, not {holdout:g}.")
     flags.check_start(inputs, fitting)
-    job = prepare(inputs, out, force, guess=True, data=reading)
+    job = prepare(inputs, out, force, guess=True, data=reading, tracker=life)
     if job.has_birth:
-        raise GatingError(
-            f"{inputs.spelled}: the model file has a [tracker], so these are detections of any number of targets. "
-            "improve needs each target's own rows: give --by, or use gating tune."
-        )
+        return fit_tracker([job], inputs, fitting, holdout)
+    if life["max_coast"] or life["confirm_within"]:
+        raise GatingError("--max-coast and --confirm-within go with --birth-speed, and not with --by.")
     parts, unstated = job.runs(), flags.is_guess(job, inputs)
     begin("Trying richer models", parts)
     found = _improve(job, parts, fitting, holdout, unstated)

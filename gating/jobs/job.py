@@ -29,13 +29,13 @@ from gating.io.readers.recording import Recording, Series
 from gating.io.readers.references import TruthTable, read_truth
 from gating.io.readers.registry import contents_of
 from gating.io.readers.usual import usual_columns
-from gating.io.tables.table import Table
+from gating.io.tables.table import Table, fold
 from gating.io.text import quoted
 from gating.jobs.options import Inputs
 from gating.models import Model
 from gating.reference import Reference
 
-_LONG = 100_000  # rows
+_LONG, _MOST_SENSORS = 100_000, 20  # rows; and labels, of which more are no sensors'
 CONSUMER_STD = 3.0
 """In metres on each axis: a phone's or a car's GNSS receiver under an open sky."""
 
@@ -130,7 +130,7 @@ def prepare(
                 f"motion type {spec.motion.type!r} needs [controls], with the columns of {listed(needed)}."
             )
     recording, reference = read_recording(files, spec, model), None
-    spec = spec.model_copy(update={"sensors": spec.sensors | recording.stating})
+    spec = spec.model_copy(update={"sensors": spec.sensors | recording.completed})
     if flags.reference is not None:
         doing(f"Reading {flags.reference}")
         how = "--reference-topic, or topic under [reference]"
@@ -243,10 +243,22 @@ def _from_flags(table: Table, flags: Inputs, columns: dict[str, Any], guess: boo
             raise GatingError(f"{flag} has {len(values)} values for {counted(ndim, 'measured column')}.")
     columns |= {"topic": table.part} if table.part else {}
     kind = str(flags.motion or "constant-velocity")
+    sensor = {"type": "position", "std": std if len(std) > 1 else std[0], **columns}
+    column, labels = _sensor_labels(table, columns.get("columns") or [columns["latitude"]])
     return {
         "motion": {"type": kind, "ndim": ndim, "q": q if len(q) > 1 else q[0]},
-        "sensors": {"sensor": {"type": "position", "std": std if len(std) > 1 else std[0], **columns}},
+        "sensors": {name: dict(sensor) for name in labels or ["sensor"]},
+        **({"data": {"sensor": column}} if labels else {}),
     }
+
+
+def _sensor_labels(table: Table, measured: list[Any]) -> tuple[str | None, list[str]]:
+    """The column that says which of several sensors made each row, and those that have readings."""
+    if (column := table.find(["sensor", "sensor_id", "sensor_name"])) is None:
+        return None, []
+    labels = np.array(table.text(column), object)
+    found = {fold(own): own for own in sorted(set(labels[~np.isnan(table.numbers(measured[0]))]), reverse=True)}
+    return column, sorted(found.values()) if 1 < len(found) <= _MOST_SENSORS and all(labels) else []
 
 
 def _from_file(path: Path, flags: Inputs, columns: dict[str, Any]) -> dict[str, Any]:

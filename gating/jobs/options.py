@@ -100,6 +100,23 @@ BirthSpeed = Annotated[
         "V",
     ),
 ]
+Cutoff = Annotated[
+    float | None,
+    option(
+        TRACKS,
+        "--cutoff",
+        "With --reference: the distance at which a track misses its target. By default, four errors of a detection.",
+        "C",
+    ),
+]
+Near = Annotated[
+    bool | None,
+    option(
+        TRACKS,
+        "--near/--everywhere",
+        "With --reference: score only the tracks within two cut-offs of a target, since a scene may hold others.",
+    ),
+]
 ConfirmWithin = Annotated[
     float | None,
     option(
@@ -195,12 +212,13 @@ class Inputs:
             "NAME",
         ),
     ] = None
-    reference: Annotated[
-        Path | None,
+    references: Annotated[
+        list[Path] | None,
         option(
             REFERENCE,
             "--reference",
-            "A table of true states, such as RTK fixes, to compare the estimates with.",
+            "A table of true states, such as RTK fixes, to compare the estimates with. For scans it has a "
+            "target column, and tune takes one for each file of DATA.",
             "FILE",
         ),
     ] = None
@@ -223,9 +241,15 @@ class Inputs:
     align: Align = None
 
     @property
+    def reference(self) -> Path | None:
+        if self.references and self.references[1:]:
+            raise GatingError("give --reference once. Only gating tune on scans takes one for each scene.")
+        return self.references[0] if self.references else None
+
+    @property
     def files(self) -> list[Path]:
         """Those that are read, and that no output may replace."""
-        return [path for path in (*self.data, self.model, self.reference) if path is not None]
+        return [path for path in (*self.data, self.model, *(self.references or ())) if path is not None]
 
     @property
     def spelled(self) -> str:
@@ -373,6 +397,23 @@ class Fitting:
             "SECONDS",
         ),
     ] = None
+
+
+@dataclass(frozen=True)
+class Life:
+    """How tracks begin and end. The fields are keys of the model file's ``[tracker]``."""
+
+    birth_speed: BirthSpeed = None
+    confirm_within: ConfirmWithin = None
+    max_coast: MaxCoast = None
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """How tracks are scored against labelled targets."""
+
+    cutoff: Cutoff = None
+    near: Near = None
 
 
 @dataclass(frozen=True)

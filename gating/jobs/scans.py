@@ -14,6 +14,8 @@ from gating._base.time import earlier
 from gating.errors import GatingError
 from gating.io.readers.recording import Series
 from gating.jobs.job import Job
+from gating.jobs.options import Inputs, Scoring
+from gating._base.arguments import real
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,15 @@ class Scans:
     notes: list[str]
     t: list[Any]
     """When each scan was made, which is its stamp less its sensor's delay. Scans are in this order."""
+
+
+def check_scoring(inputs: Inputs, scoring: Scoring) -> None:
+    if scoring != Scoring() and not inputs.references:
+        raise GatingError("--cutoff and --near need --reference FILE.")
+    if inputs.align:
+        raise GatingError("--align is for one vehicle. Put the reference in the scans' clock and frame.")
+    if scoring.cutoff is not None:
+        real(scoring.cutoff, "--cutoff", above=0)
 
 
 def _true_time(job: Job, scan: tuple[Any, ...]) -> Any:

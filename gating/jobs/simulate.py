@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gating._base.data import as_json
-from gating._base.printing import number
+from gating._base.printing import number, percent, plain
 from gating._base.progress import doing
 from gating.comparing.snapshot import Snapshot
 from gating.errors import GatingError
@@ -22,7 +22,7 @@ from gating.reference import Reference
 from gating.simulation.monte_carlo import monte_carlo
 from gating.simulation.scenario import Scenario, load_scenario, shipped
 from gating.simulation.simulation import Simulation
-from gating.simulation.trial import evaluated, figures
+from gating.simulation.trial import evaluated, figures, judged
 
 
 def shipped_scenarios() -> Summary:
@@ -44,6 +44,8 @@ def study(
         f"{own._label()}: " * bool(own.setting) + text
         for own in found.results
         for text in scene._unmet({name: metric.mean for name, metric in own.metrics.items()})
+        + [f"FAILED: only {percent(own.as_expected or 0)} of the runs get the verdict that the scenario expects."]
+        * (own.as_expected is not None and own.as_expected <= 0.5)
     ]
     summary = Summary(
         "",
@@ -73,8 +75,9 @@ def once(
     doing(f"Simulating {scene.name}")
     simulation = scene.simulate(seed)
     doing(f"Tracking and scoring {scene.name}")
-    result = scene.run(simulation)
-    scores, verdict = evaluated(scene, simulation, result), scene._verdict(simulation, result)
+    names, scene = list(scene.filters), next(iter(scene.filters.values()), scene)
+    scores = evaluated(scene, simulation, result := scene.run(simulation))
+    verdict = judged(scene, simulation, result, scores)
     for file, frame in zip(files, (simulation.to_frame, simulation.truth_frame), strict=True):
         if file:
             doing(f"Writing {file.path}")
@@ -85,6 +88,7 @@ def once(
     closing = [f"That is {'not ' * (not expected)}the verdict that the file expects."] * (
         expected is not None
     )
+    closing += [f"This is the filter {plain(names[0])}. Give --runs to compare all {len(names)}."] if names[1:] else []
     known = {"scenario": scene.name, "metrics": as_json(metrics)}
     unmet = scene._unmet(metrics)
     own = replace(
@@ -93,6 +97,7 @@ def once(
         opening=f"{scene}\n{simulation}.\n\n{scores}",
         closing="\n".join([*closing, *(f"Wrote {path}" for path in (out, truth) if path)]),
         name=scene.name,
+        exit_code=int(expected is False),
         data=lambda: known | {"verdict": verdict.to_dict(), "as_expected": expected, "unmet": unmet},
     )
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gating._base.printing import counted
+from gating._base.printing import counted, number, paragraph
 from gating._base.progress import doing
 from gating.comparing.snapshot import Snapshot
 from gating.diagnostics import check
@@ -22,14 +22,16 @@ from gating.jobs import fitting as flags
 from gating.jobs.baselines import held_to
 from gating.jobs.identities import score, summary
 from gating.jobs.job import Job, origin_of, prepare, with_degrees
-from gating.jobs.options import Baseline, Inputs
-from gating.jobs.scans import Scans, scans_of
+from gating.jobs.options import Baseline, Inputs, Scoring
+from gating.jobs.scans import Scans, check_scoring, scans_of
 from gating.presenting.runs import Scene, of_run
 from gating.presenting.summary import Summary
-from gating.tracking import Tracker
-
-_GATE, _WIDE_GATE = 0.99, 0.99999
-"""The usual gate, and the one where the density of targets decides what starts a track."""
+from gating.tracking.files import tracker_of
+from gating.tracking.results import Tracking
+from gating.tracking.scoring import Labels, default_cutoff
+from gating.presenting.trackers import scored_at
+from gating.io.output import claim
+from gating._base.data import as_json
 
 
 def track_file(
@@ -37,30 +39,35 @@ def track_file(
     reading: dict[str, Any],
     life: dict[str, Any],
     truth: str | None,
+    scoring: Scoring,
     region: Any,
-    out: Path | None,
+    outs: tuple[Path | None, Path | None],
     force: bool,
     stored: Baseline,
 ) -> Summary:
-    """``reading`` and ``life`` have keys of the model file's ``[data]`` and ``[tracker]``."""
-    if inputs.reference is not None:
-        raise GatingError("track takes no --reference. For one vehicle, use gating filter.")
+    """``reading`` and ``life`` have keys of the model file's ``[data]`` and ``[tracker]``.
+
+    ``outs`` are the files for a row for each detection, and for a row for each track at each scan.
+    """
     stored.require_file()
+    out, every = outs
+    if out and every and out.resolve() == every.resolve():
+        raise GatingError("--out and --out-tracks are the same file.")
+    whole = every and claim(every, force=force, inputs=inputs.files)
+    check_scoring(inputs, scoring)
     job = prepare(inputs, out, force, data=reading, tracker=life)
     series = job.recording.whole()
     found = scans_of(job, series)
     scans, notes = found.scans, found.notes
     identities = None if truth is None else np.array(series.table.text(truth), object)[found.rows]
     doing(f"Tracking {counted(len(found.rows), 'detection')} in {counted(len(scans), 'scan')}")
-    tracker = Tracker(
-        job.model,
-        gate=job.gate or (_WIDE_GATE if job.spec.tracker.target_density else _GATE),
-        field_of_view=job.spec.views(),
-        **job.spec.tracker.arguments(job.model, job.spec.motion),
-    )
     with within(inputs.data[0]):
-        result = tracker.run(scans)
+        result = tracker_of(job.spec).run(scans)
     tracks = np.concatenate(result.assignments)
+    metrics, against = _against_truth(job, series, result, scoring, notes)
+    if whole:
+        doing(f"Writing {whole.path}")
+        whole.write_csv(with_degrees(result.to_frame(), series.plane, job.model))
     doing("Judging the tracks")
     verdict = check(result.innovations)._as_written(flags.radians_of(job), flags.tuning_command(job, inputs))
     if job.out:
@@ -75,22 +82,49 @@ def track_file(
         "origin": origin_of(series),
         **counts,
         "truth": scored and asdict(scored),
+        **({"metrics": as_json(metrics)} if metrics else {}),
     }
-    figures = [sentence, *([str(scored)] if scored else [])]
+    figures = [sentence, *([str(scored)] if scored else []), *against]
     own = replace(
         own,
         values=[*own.values, *figures],
         opening="\n".join([job.heading(), *figures]),
         remarks=notes,
-        closing=f"Wrote {out}" * bool(out),
+        closing="\n".join(f"Wrote {own}" for own in outs if own),
         data=lambda: known | {"verdict": verdict.to_dict(), "notes": notes},
     )
-    return held_to(stored, own, partial(_snapshot, result, identities))
+    return held_to(stored, own, partial(_snapshot, result, identities, metrics))
 
 
-def _snapshot(result: Any, identities: NDArray[Any] | None, _: Snapshot | None) -> Snapshot:
+def _against_truth(
+    job: Job, series: Series, result: Tracking, scoring: Scoring, notes: list[str]
+) -> tuple[dict[str, Any], list[str]]:
+    """The metrics against ``--reference``, as data and as a sentence."""
+    if job.reference is None:
+        return {}, []
+    truth = job.reference.targets(series, job.model)
+    with within(job.reference.table.path):
+        labels = Labels.of(truth, result, default_cutoff([result]) if scoring.cutoff is None else scoring.cutoff)
+    if scoring.near is None and labels.is_partial(result._history):
+        notes.append("Some lasting tracks are near no labelled target, and count as false. If they are real, give --near.")
+    found, near = labels.score(result, bool(scoring.near)), bool(scoring.near)
+    figures = {name: own for name, own in found.summary.items() if name != "nees"}
+    text = (
+        f"GOSPA {number(figures['gospa'])}; switches {figures['switches']}; "
+        f"MOTA {found.mota:.1%}; IDF1 {found.idf1:.1%}. {scored_at(labels.cutoff, near)}"
+    )
+    more = {"mota": found.mota, "idf1": found.idf1, "cutoff": labels.cutoff, "near": near}
+    return figures | more, [paragraph(text, "Against the truth: ")]
+
+
+def _snapshot(
+    result: Any, identities: NDArray[Any] | None, metrics: dict[str, Any], _: Snapshot | None
+) -> Snapshot:
     """With the identity switches, if the detections' true identities are known."""
     found = Snapshot.of(result)
+    if metrics:
+        scored = {"GOSPA": metrics["gospa"], "switches": metrics["switches"]}
+        return replace(found, tracks={**(found.tracks or {}), **scored})
     if identities is None:
         return found
     frame = pd.DataFrame({"track": np.concatenate(result.assignments), "target": identities})

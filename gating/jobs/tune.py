@@ -21,8 +21,9 @@ from gating.io.formats.model_writer import model_text
 from gating.io.readers.recording import Series
 from gating.jobs import fitting as flags
 from gating.jobs.job import Job, begin, prepare
-from gating.jobs.options import Fitting, Inputs, Output
-from gating.jobs.scans import scans_of
+from gating.jobs.options import Fitting, Inputs, Output, Scoring
+from gating.jobs.scans import check_scoring
+from gating.jobs.trackers import fit_tracker
 from gating.jobs.workers import Workers
 from gating.models import Model
 from gating.presenting import fits
@@ -30,8 +31,6 @@ from gating.presenting.degrees import Radians
 from gating.presenting.pages import of_many
 from gating.presenting.summary import Summary, printed, tally
 
-_PD_APART, _CLUTTER_APART = 0.15, 3.0
-"""Sensors within this difference in Pd, and this ratio of clutter, can share their means."""
 _FASTEST = 5e4  # rows tuned in a second
 
 
@@ -55,14 +54,13 @@ class _Wording(NamedTuple):
     must_be_white: bool
     radians: Radians
     sources: dict[str, str | None]
-    command: str | None
-    """That tunes these scans."""
 
 
 def tune_file(
     inputs: Inputs,
     reading: dict[str, Any],
     life: dict[str, float | None],
+    scoring: Scoring,
     fitting: Fitting,
     pool: bool,
     holdout: float | None,
@@ -72,9 +70,16 @@ def tune_file(
 ) -> Summary:
     """``reading`` and ``life`` have keys of the model file's ``[data]`` and ``[tracker]``."""
     flags.check_start(inputs, fitting)
-    job = prepare(inputs, out, output.force, guess=True, data=reading, tracker=life)
-    if (life["max_coast"] or life["confirm_within"]) and not job.has_birth:
-        raise GatingError("--max-coast and --confirm-within go with --birth-speed, and not with --by.")
+    scenes = _scenes(inputs)
+    job, *others = (prepare(own, out, output.force, guess=True, data=reading, tracker=life) for own in scenes)
+    if job.has_birth and not pool:
+        check_scoring(inputs, scoring)
+        return fit_tracker([job, *others], inputs, fitting, holdout, scoring)
+    if life["max_coast"] or life["confirm_within"] or others or scoring != Scoring():
+        raise GatingError(
+            "--max-coast, --confirm-within, --cutoff, --near and a second --reference go with --birth-speed, "
+            "and not with --by."
+        )
     if pool and job.group is None:
         raise GatingError("--pool needs --by, the column that tells the runs apart.")
     if job.out and job.group is not None and not pool:
@@ -93,7 +98,6 @@ def tune_file(
         unstated and not fitting.white and job.reference is None,
         flags.radians_of(job),
         flags.sources_of(job),
-        flags.tuning_command(job, inputs) if job.has_birth else None,
     )
     whole = len(groups) == 1 or output.as_json or output.report is not None
     work = partial(_tune, job.model, job.recording.table.path, wording, whole, len(groups) > 1)
@@ -102,8 +106,8 @@ def tune_file(
     tuned = workers.each(work, tasks, "groups", lambda task: task.rows / _FASTEST)
     if doubtful := [own.fit for own in tuned if own.needs_accuracy]:
         raise flags.needs_accuracy(inputs, fits.noise_of(doubtful[0])[-1])
-    closing, remarks = _written(job, inputs, tuned[0].fit)
-    notes = [*flags.notes_on(job, parts, inputs, fitting), *remarks, *_crowded(job, parts[0])]
+    closing = _written(job, inputs, tuned[0].fit)
+    notes = [*flags.notes_on(job, parts, inputs, fitting), *_crowded(job, parts[0])]
     names = [None if pool else group[0].name for group in groups]
 
     def page(name: str | None, group: list[Series], own: _Tuned) -> Summary:
@@ -130,65 +134,33 @@ def tune_file(
     return replace(summary, opening=job.heading(), remarks=notes, closing=closing, data=data)
 
 
+def _scenes(inputs: Inputs) -> list[Inputs]:
+    """With several references, each file of data is a scene of its own."""
+    if len(truths := inputs.references or []) < 2:
+        return [inputs]
+    if len(truths) != len(inputs.data):
+        raise GatingError(f"give one --reference for each file of DATA, in their order: {len(inputs.data)}, not {len(truths)}.")
+    return [replace(inputs, data=[data], references=[truth]) for data, truth in zip(inputs.data, truths, strict=True)]
+
+
 def _crowded(job: Job, series: Series) -> list[str]:
     fixed = [
-        own for own in series.readings.values() if own.at is None and job.group is None and not job.has_birth
+        own for own in series.readings.values() if own.at is None and job.group is None
     ]
     text = "Many rows share a time. If they are detections of several targets, give --birth-speed."
     return [text] * any(len(set(own.t.tolist())) < 0.7 * len(own.t) for own in fixed)
 
 
-def _written(job: Job, inputs: Inputs, fit: Fit) -> tuple[str, list[str]]:
-    """Write the model file, if one is wanted. Returns how to run it, and notes."""
+def _written(job: Job, inputs: Inputs, fit: Fit) -> str:
+    """Write the model file, if one is wanted. Returns how to run it."""
     if not job.out:
-        return "", []
-    noise = (own for name, own in fit.parameters.items() if name.partition("[")[0] not in SENSOR_ERRORS)
-    if fit._guessed and any(own.interval == (0, math.inf) for own in noise):
-        raise GatingError(f"{inputs.spelled}: no model was written. {' '.join(fit.warnings)}")
-    spec, (sensing, remark) = flags.spec_for(job, fit), _sensing(fit)
-    if sensing:
-        spec = spec.model_copy(update={"tracker": spec.tracker.model_copy(update=sensing)})
-    text = model_text(spec, fit.model)
+        return ""
+    flags.check_settled(inputs, fit)
+    text = model_text(spec := flags.spec_for(job, fit), fit.model)
     with job.out.open() as file:
         file.write(text)
     gated = ", with a gate against the outliers" * (spec.gate != job.spec.gate)
-    command = f"gating {'track' if job.has_birth else 'filter'} {inputs.spelled} --model {job.out.path}"
-    return f"Wrote {job.out.path}{gated}. Run it with: {command}", [remark] if remark else []
-
-
-def _worded(fit: Fit, radians: Radians, command: str) -> Fit:
-    """With its advice on a tracker in the file's units."""
-    after = fit.after._as_written(radians, command)
-    warnings = [
-        model_note(after.findings[0].advice)
-        if about(own) is About.MODEL and after.findings[0] != fit.after.findings[0]
-        else own
-        for own in fit.warnings
-    ]
-    return replace(
-        fit, warnings=tuple(warnings), after=after, _before=lambda: fit.before._as_written(radians, command)
-    )
-
-
-def _sensing(fit: Fit) -> tuple[dict[str, float], str | None]:
-    """The fitted Pd and clutter as keys of ``[tracker]``, which has one value for all sensors, or why not."""
-    pd, clutter = (
-        [own for name, own in fit.parameters.items() if name.startswith(key)] for key in ("Pd[", "clutter[")
-    )
-    if not pd:
-        return {}, None
-    pds, densities = [own.value for own in pd], [own.value for own in clutter]
-    alike = max(pds) - min(pds) <= _PD_APART and (
-        max(densities) <= _CLUTTER_APART * min(densities) or not any(own.interval[0] for own in clutter)
-    )
-    if not alike:
-        return {}, (
-            "Pd and the clutter were not written, since they differ between the sensors and [tracker] holds one "
-            "value of each. In Python, a Tracker takes them by sensor."
-        )
-    means = {"detection_probability": fmean(pds), "clutter_density": fmean(densities)}
-    remark = "[tracker] holds the mean of the sensors' Pd, and of their clutter." if len(pd) > 1 else None
-    return {key: float(f"{value:.4g}") for key, value in means.items()}, remark
+    return f"Wrote {job.out.path}{gated}. Run it with: gating filter {inputs.spelled} --model {job.out.path}"
 
 
 def _task(job: Job, group: list[Series], settings: dict[str, Any]) -> _Task:
@@ -197,15 +169,6 @@ def _task(job: Job, group: list[Series], settings: dict[str, Any]) -> _Task:
         truths = [job.truth(series) for series in group]
         settings["truth"] = truths if len(truths) > 1 else truths[0]
     with within(job.recording.table.path):
-        if job.has_birth:
-            if job.reference is not None:
-                raise GatingError(
-                    "--reference is for one vehicle, and a birth is for detections of many. Give one."
-                )
-            scans = scans_of(job, group[0]).scans
-            tracker = job.spec.tracker.arguments(job.model, job.spec.motion)
-            settings |= {key: tracker[key] for key in ("birth", "max_coast", "confirm_within")}
-            return _Task(scans, settings | {"field_of_view": job.spec.views()}, rows)
         logs = [series.measurements() for series in group]
     if len(logs) == 1:
         return _Task(logs[0], settings | {"u": group[0].controls, "prior": job.prior}, rows)
@@ -217,7 +180,6 @@ def _tune(model: Model, path: Path, wording: _Wording, whole: bool, many: bool, 
     with within(path):
         fit = tune(model, task.z, **task.settings)
     fit = replace(fit, _guessed=wording.guessed, _radians=wording.radians, _sources=wording.sources)
-    fit = fit if wording.command is None else _worded(fit, wording.radians, wording.command)
     if not whole:  # The table of groups shows no intervals, which would be computed in order to be sent.
         fit = replace(fit, parameters={})
     elif many:  # The intervals and the verdict before are made on demand, so share that work out too.

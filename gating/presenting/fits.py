@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from gating._base.time import stamp
 from gating.diagnostics.verdict import Verdict
 from gating.fitting.evidence import beyond_tuning
 from gating.fitting.fit import Fit
+from gating.gate import as_gate
 from gating.presenting import verdicts
 from gating.presenting.degrees import angular, as_written
 from gating.presenting.noise import motion_data, noise_parts, sensor_data
@@ -123,6 +124,39 @@ def against_truth(fit: Fit) -> list[Part]:
     ]
 
 
+def _life(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a tracker's settings that a fit may change, and that it uses."""
+    gate, by_report = as_gate(settings["gate"]), settings["max_coast"] is not None
+    keys = ("max_coast", "confirm_within", "target_density", "detection_probability", "clutter_density", "max_range")
+    found = {"gate": gate and gate.probability, "confirm": list(settings["confirm"])}
+    found |= {"max_misses": None if by_report else settings["max_misses"], **{key: settings[key] for key in keys}}
+    return {key: own for key, own in found.items() if own is not None}
+
+
+def tracker_of(fit: Fit) -> list[Part]:
+    """For a fit on scans."""
+    if (found := fit.tracks) is None:
+        return []
+    shown = {
+        key: ", ".join(f"{each:g} ({name})" if len(fit.model.sensors) > 1 else f"{each:g}" for name, each in own.items())
+        if isinstance(own, Mapping)
+        else own
+        for key, own in _life(found.settings).items()
+        if key not in ("detection_probability", "clutter_density") or not any(name.startswith("Pd[") for name in fit.parameters)
+    }
+    before, after = (
+        f"{counted(own.count, 'track')}" + f" of {number(own.length)} detections on average" * bool(own.count)
+        for own in (found.before, found.after)
+    )
+    texts = [f"{before} before, and {after} after."]
+    if found.kept and found.settings["model"] is not fit.model:
+        texts.append("The fitted noise broke more tracks than yours, so the tracker keeps yours.")
+    return [
+        Part("The tracker", ["; ".join(f"{key} = {own}" for key, own in shown.items())], shown=Shown.ALWAYS, lead="Tracker: "),
+        Part("Its tracks", texts, shown=Shown.ALWAYS, lead="Tracks: "),
+    ]
+
+
 def in_a_line(name: str, verdict: Verdict, shown: Shown) -> Part:
     return Part(
         f"{name}, in brief", [f"{verdict.status}: {verdict._headline}"], shown=shown, lead=f"{name}: "
@@ -174,7 +208,11 @@ def data_of(fit: Fit) -> dict[str, Any]:
             for name in ("parameters", "log_likelihood", "warnings", "outliers")
         },
         **{name: None if verdict is None else verdict.to_dict() for name, verdict in judged.items()},
-    }
+    } | (
+        {"tracker": _life(own.settings), "tracks": as_json({"before": own.before, "after": own.after, "kept": own.kept})}
+        if (own := fit.tracks)
+        else {}
+    )
 
 
 def row_of(fit: Fit) -> dict[str, object]:
@@ -200,6 +238,7 @@ def summarise(fit: Fit, again: Callable[[], Fit] | None = None) -> Summary:
         Part(texts=[fitted], shown=Shown.TERMINAL, lead="Fitted: "),
         Part(texts=margin_of(fit.model.margin), shown=Shown.TERMINAL),
         Part("Parameters", picture=drawn, table=parameter_table(fit), shown=Shown.ALWAYS),
+        *tracker_of(fit),
         printed(f"  Log-likelihood {fit.log_likelihood:.2f}", Shown.VERBOSE),
         *outliers_of(fit),
         *([] if fit.held_out is None else [in_a_line("Held out", fit.held_out, Shown.ALWAYS)]),

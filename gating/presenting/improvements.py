@@ -64,6 +64,7 @@ def summarise(found: Improvement) -> Summary:
         *fits.path_of(found),
         *(Part(texts=[own], shown=Shown.TERMINAL, lead="- ") for own in model),
         Part(texts=fits.margin_of(found.model.margin), shown=Shown.TERMINAL),
+        *fits.tracker_of(found),
         *fits.outliers_of(found),
         *fits.before_of(found),
         *(_held_out(found) or [Part("Before and after", picture=picture("improvements.coverage", found))]),

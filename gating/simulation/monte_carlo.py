@@ -15,7 +15,7 @@ from gating._base.progress import showing
 from gating.errors import GatingError
 from gating.simulation.scenario import Scenario, load_scenario
 from gating.simulation.study import Failure, Study, Totals
-from gating.simulation.sweeps import settings_of
+from gating.simulation.sweeps import FILTER, settings_of
 from gating.simulation.trial import attempt
 from gating.simulation.world import schedule
 
@@ -47,7 +47,7 @@ def monte_carlo(
         One or two keys and their values; two give every combination. The filter's are ``"gate"``, ``"q"``,
         ``"method"``, or a key of the file such as ``"tracker.max_misses"``. The world's are such as
         ``"sensors.clutter"``, ``"sensors.NAME.detection_probability"`` and ``"faults.1.factor"``.
-        Every setting has the same seeds.
+        Every setting has the same seeds. Each of the scenario's named filters is a setting too.
     tracker : callable, optional
         Your own, as ``tracker(scans)``. In a sweep it also gets the values, but for the world's, as keywords.
         It returns a table with ``t``, ``track`` and the position by name; or what `gating.metrics.evaluate`
@@ -81,10 +81,13 @@ def monte_carlo(
                 if isinstance(trial, str):
                     failures.append(Failure(seed, total.setting, trial))
                 else:
-                    total.add(trial)
+                    total.add(trial, seed)
             advance()
     if len(failures) == runs * len(settings):
         raise GatingError(f"Every run failed. The first, with seed {failures[0].seed}: {failures[0].error}")
-    return Study(
-        scene.name, t, tuple(total.result(scene.model.motion._size) for total in totals), tuple(failures)
+    n, each = scene.model.motion._size, len(scene.filters) if FILTER in settings[0].values and tracker is None else 0
+    results = (
+        total.result(min(n, own.scenario.model.motion._size), totals[k - k % each] if each and k % each else None)
+        for k, (total, own) in enumerate(zip(totals, settings, strict=True))
     )
+    return Study(scene.name, t, tuple(results), tuple(failures))

@@ -7,6 +7,7 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ from gating.models import Model
 from gating.models.motions.base import BaseMotion
 from gating.models.sensors.base import BaseSensor
 from gating.simulation.degrees import in_radians, radians_per_unit
-from gating.simulation.from_model import lone_target, recast
+from gating.simulation.from_model import lone_target, recast, with_filter
 from gating.simulation.platforms import placed
 from gating.simulation.schema import ScenarioFile
 from gating.simulation.simulation import Simulation as Simulation
@@ -47,6 +48,15 @@ class Scenario(Printable):
     """In radians."""
     _written: ScenarioFile
     """In the file's own units, which are those of a sweep."""
+
+    @cached_property
+    def filters(self) -> dict[str, Scenario]:
+        """For each ``[filters.NAME]``: this scene with that filter, whose `run` takes this one's simulations."""
+        found = {}
+        for name, own in self._written.filters.items():
+            with within(f"[filters.{name}]"):
+                found[name] = built(self.name, with_filter(self._written, self.model, own))
+        return found
 
     def simulate(self, rng: Any = None) -> Simulation:
         """Make one run. ``rng`` is a seed or a generator; by default, the file's seed."""
@@ -71,7 +81,7 @@ class Scenario(Printable):
     def _tracker_arguments(self) -> dict[str, Any]:
         spec = self._spec
         assert spec.tracker is not None
-        given = spec.tracker.arguments(self.model, spec.motion)
+        given = spec.tracker.arguments(self.model)
         given.pop("scores", None)
         given["field_of_view"] = views = {name: own.field_of_view for name, own in spec.sensors.items()}
         if spec.tracker.scores:
@@ -96,7 +106,7 @@ class Scenario(Printable):
         return tracker.run(())
 
     def _verdict(self, simulation: Simulation, result: Any) -> Verdict:
-        """In the file's units."""
+        """From the residuals and the tracks, in the file's units."""
         return self._judged(simulation, result)._as_written(radians_per_unit(self._written, self.model))
 
     def _judged(self, simulation: Simulation, result: Any) -> Verdict:
@@ -211,6 +221,7 @@ def built(name: str, spec: ScenarioFile) -> Scenario:
             Tracker(model, **scenario._tracker_arguments())
     elif targets > 1 or any(sensor.clutter for sensor in spec.sensors.values()):
         raise GatingError("several targets, or clutter, need a [tracker] table.")
+    scenario.filters  # noqa: B018  (a fault in one is found now)
     return scenario
 
 

@@ -9,7 +9,9 @@ from pydantic import Field, model_validator
 from gating.io.formats.documents import Document, Section
 from gating.io.formats.model_file import SensorColumns
 from gating.io.formats.schemas import (
+    Covariance,
     Deviations,
+    OutliersSpec,
     GateSpec,
     GaussianSpec,
     Margin,
@@ -224,10 +226,29 @@ class Expected(Section):
         Literal[
             "q_too_small", "q_too_large", "r_too_small", "r_too_large", "overconfident", "underconfident",
             "correlated", "bias", "outliers", "lockout", "drift", "delay", "wander", "duplicate",
-            "misregistration", "manoeuvres", "narrow_gate",
+            "misregistration", "blind", "manoeuvres", "narrow_gate",
         ]
         | None
     ) = None  # fmt: skip
+
+
+class Noise(Section):
+    """``[filters.NAME.sensors.NAME]``: what a filter believes of a sensor, in the sensor's own units."""
+
+    std: Deviations | None = None
+    cov: Covariance | None = None
+    outliers: OutliersSpec | None = None
+
+
+class Filter(Section):
+    """``[filters.NAME]``. What it leaves out is as in the rest of the file, which alone makes the world."""
+
+    method: Method | None = None
+    margin: Margin | None = None
+    motion: MotionSpec | None = None
+    sensors: dict[str, Noise] = Field(default={})
+    gate: GateSpec | None = None
+    tracker: dict[str, Any] = Field(default={})
 
 
 class ScenarioFile(Document):
@@ -246,6 +267,7 @@ class ScenarioFile(Document):
     prior: GaussianSpec | None = None
     gate: GateSpec | None = None
     tracker: Tracker | None = None
+    filters: dict[str, Filter] = Field(default={})
     metrics: Metrics = Metrics()
     expected: Expected | None = None
 

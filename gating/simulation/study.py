@@ -80,6 +80,8 @@ class Result:
     gospa : ndarray
         By scan.
     nis, nees : Series
+    differences : dict of Estimate
+        For each named filter but the first: its metrics less the first's, paired run by run.
     """
 
     setting: Mapping[str, Any]
@@ -90,17 +92,18 @@ class Result:
     gospa: Floats = field(repr=False)
     nis: Series
     nees: Series
+    differences: Mapping[str, Estimate] = field(default_factory=dict)
 
     def _label(self, keys: slice = slice(None)) -> str:
         return ", ".join(f"{name} = {value}" for name, value in list(self.setting.items())[keys])
 
 
-def _estimate(values: Floats) -> Estimate:
+def _estimate(values: Floats, least: float = 0.0) -> Estimate:
     values = values[~np.isnan(values)]
     if len(values) < 2:
         return Estimate(float(values[0]) if len(values) else math.nan, (math.nan, math.nan))
     mean, half = float(values.mean()), float(stdtrit(len(values) - 1, 1 - _ALPHA / 2) * values.std(ddof=1))
-    return Estimate(mean, (max(mean - half / len(values) ** 0.5, 0.0), mean + half / len(values) ** 0.5))
+    return Estimate(mean, (max(mean - half / len(values) ** 0.5, least), mean + half / len(values) ** 0.5))
 
 
 class Totals:
@@ -109,17 +112,25 @@ class Totals:
     def __init__(self, setting: Mapping[str, Any], scans: int) -> None:
         self.setting, self.steps, self.limits = setting, np.zeros((scans, 6)), np.zeros((scans, 2))
         self.summaries: list[dict[str, float]] = []
+        self.seeds: list[int] = []
         self.outcomes: Counter[str] = Counter()
         self.expected: Counter[bool] = Counter()
 
-    def add(self, trial: Trial) -> None:
+    def add(self, trial: Trial, seed: int) -> None:
+        self.seeds.append(seed)
         self.steps += trial.steps
         self.limits = np.maximum(self.limits, trial.limits)
         self.summaries.append(trial.summary)
         self.outcomes.update([trial.outcome] if trial.outcome else [])
         self.expected.update([] if trial.as_expected is None else [trial.as_expected])
 
-    def result(self, states: int) -> Result:
+    def _less(self, first: Totals) -> dict[str, Estimate]:
+        theirs = dict(zip(first.seeds, first.summaries, strict=True))
+        pairs = [(own, theirs[seed]) for seed, own in zip(self.seeds, self.summaries, strict=True) if seed in theirs]
+        names = [name for name in pairs[0][0] if name in pairs[0][1]] if pairs else []
+        return {name: _estimate(np.array([a[name] - b[name] for a, b in pairs], float), -math.inf) for name in names}
+
+    def result(self, states: int, first: Totals | None = None) -> Result:
         runs = len(self.summaries)
         names = self.summaries[0] if runs else ()
         metrics = {name: _estimate(np.array([own[name] for own in self.summaries], float)) for name in names}
@@ -141,6 +152,7 @@ class Totals:
             gospa / taken,
             Series(nis / scored, *bounds),
             Series(nees / matched, *(chi2.isf(1 - tail, matched * states) / matched for tail in tails)),
+            {} if first is None else self._less(first),
         )
 
 
@@ -188,7 +200,7 @@ class Study(Plottable):
                 "high": own.interval[1],
             }
             for result in self.results
-            for name, own in result.metrics.items()
+            for name, own in (*result.metrics.items(), *((f"{k} difference", v) for k, v in result.differences.items()))
         )
 
     def _groups(self) -> dict[str, list[Result]]:
@@ -213,6 +225,11 @@ class Study(Plottable):
         rows = [
             [name, *(cell(r.metrics.get(name)) for r in results)]
             for name in dict.fromkeys(n for r in results for n in r.metrics)
+        ]
+        rows += [
+            [f"{name} less the first's", *(cell(r.differences.get(name)) for r in results)]
+            for name in ("gospa", "switches", "rmse")
+            if any(r.differences for r in results)
         ]
         rows.append(["scans with NIS in bounds", *(share(r.nis.inside) for r in results)])
         rows.append(["scans with NEES in bounds", *(share(r.nees.inside) for r in results)])

@@ -14,6 +14,8 @@ from gating.io.formats.documents import validate, within
 from gating.simulation.scenario import Scenario, built
 from gating.simulation.schema import ScenarioFile
 
+FILTER = "filter"
+"""The key of a setting that names its filter."""
 _ALIASES = {"gate": "gate.probability", "q": "motion.q"}
 _SENSING = ("detection_probability", "clutter", "latency")
 """A sensor's keys that are the world's, and leave the times of its scans alone."""
@@ -84,9 +86,23 @@ def _changed(scenario: Scenario, values: Mapping[str, Any]) -> Scenario:
 def settings_of(
     scenario: Scenario, sweep: Mapping[str, Iterable[Any]] | None, own_tracker: bool
 ) -> list[Setting]:
-    """Every combination, with the last key changing fastest. A user's tracker takes any key but the world's."""
-    if sweep is None:
-        return [Setting({}, scenario, scenario)]
+    """Every combination, with the last key changing fastest. Named filters count as a last key.
+
+    A user's tracker takes any key but the world's.
+    """
+    found = [Setting({}, scenario, scenario)] if sweep is None else _swept(scenario, sweep, own_tracker)
+    if own_tracker or not scenario.filters:
+        return found
+    if len(found[0].values) > 1:
+        raise GatingError("A scenario with named filters takes a sweep of one key only.")
+    return [
+        Setting({**own.values, FILTER: name}, own.world, each)
+        for own in found
+        for name, each in own.scenario.filters.items()
+    ]
+
+
+def _swept(scenario: Scenario, sweep: Mapping[str, Iterable[Any]], own_tracker: bool) -> list[Setting]:
     axes = {
         key: list(values) if isinstance(key, str) and isinstance(values, Iterable) else []
         for key, values in (sweep.items() if isinstance(sweep, Mapping) else ())

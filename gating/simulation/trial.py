@@ -16,6 +16,7 @@ from gating.errors import GatingWarning
 from gating.filtering import Run
 from gating.innovations import Innovations
 from gating.metrics import Evaluation, _scans_of, evaluate
+from gating.simulation.honesty import with_truth
 from gating.simulation.scenario import Scenario
 from gating.simulation.simulation import Simulation
 from gating.simulation.sweeps import Setting, of_world
@@ -36,15 +37,17 @@ class Trial:
 def _estimates(result: Any, simulation: Simulation) -> list[tuple[Any, ...]]:
     """Each scan's tracks, from whatever a tracker returned. States of wander are left out."""
     moments, names = simulation._moments, list(simulation._model.state_names)
-    k = simulation._model.motion._size
+    if isinstance(result, Tracking | Run):
+        own = (result._model if isinstance(result, Tracking) else result.model).state_names
+        k = [own.index(name) for name in simulation._model.motion._state_names() if name in own]
     if isinstance(result, Tracking):
         return [
-            (own.track, own.x[:, :k], None if own.P is None else own.P[:, :k, :k]) for own in result._records
+            (r.track, r.x[:, k], None if r.P is None else r.P[:, k][:, :, k]) for r in result._records
         ]
     if isinstance(result, Run):
         seen = np.isfinite(result.P[:, 0, 0])
         return [
-            ([0], x[None, :k], P[None, :k, :k]) if on else ([], [])
+            ([0], x[None, k], P[np.ix_(k, k)][None]) if on else ([], [])
             for x, P, on in zip(result.x, result.P, seen, strict=True)
         ]
     if not hasattr(result, "columns"):
@@ -73,18 +76,32 @@ def _taken(simulation: Simulation, result: Any) -> list[int]:
     return [numbers[own.t, only or names[own.sensor]] for own in result._records]
 
 
+def _covered(simulation: Simulation, result: Any) -> Simulation:
+    return replace(simulation, _moments=tuple(simulation._moments[k] for k in _taken(simulation, result)))
+
+
+def judged(scenario: Scenario, simulation: Simulation, result: Any, scores: Evaluation) -> Verdict:
+    """With the truth counted in."""
+    return with_truth(scenario._verdict(simulation, result), _covered(simulation, result), scores, len(_shared(scenario, simulation)))
+
+
+def _shared(scenario: Scenario, simulation: Simulation) -> list[int]:
+    """The true states that the filter has too."""
+    names = scenario.model.motion._state_names()
+    return [k for k, name in enumerate(simulation._model.motion._state_names()) if name in names]
+
+
 def evaluated(scenario: Scenario, simulation: Simulation, result: Any) -> Evaluation:
-    metrics = scenario._spec.metrics
-    simulation = replace(
-        simulation, _moments=tuple(simulation._moments[k] for k in _taken(simulation, result))
-    )
-    tracks, motion = _estimates(result, simulation), scenario.model.motion
+    metrics, simulation = scenario._spec.metrics, _covered(simulation, result)
+    tracks, motion = _estimates(result, simulation), simulation._model.motion
     if motion._angles() and len(tracks) == len(simulation._moments):
         tracks = [
             _on_the_same_turn(own, m.states, motion)
             for own, m in zip(tracks, simulation._moments, strict=True)
         ]
-    return evaluate(simulation.truth, tracks, metrics.cutoff, metrics.order, scenario.model.motion._axes)
+    shared = _shared(scenario, simulation)
+    truth = [(names, states[:, shared]) for names, states in simulation.truth]
+    return evaluate(truth, tracks, metrics.cutoff, metrics.order, scenario.model.motion._axes)
 
 
 def figures(scenario: Scenario, evaluation: Evaluation, result: Any) -> dict[str, float]:
@@ -116,7 +133,7 @@ def _trial(setting: Setting, simulation: Simulation, tracker: Callable[..., Any]
     evaluation, log = evaluated(scenario, simulation, result), getattr(result, "innovations", None)
     verdict: Verdict | None = None
     if log is not None:
-        verdict = scenario._verdict(simulation, result) if tracker is None else check(log)
+        verdict = judged(scenario, simulation, result, evaluation) if tracker is None else check(log)
     nis = _nis_by_scan(log, simulation)
     steps, summary = np.pad(nis[:, :2], ((0, 0), (4, 0))), figures(scenario, evaluation, result)
     steps[_taken(simulation, result), :4] = np.column_stack(

@@ -61,7 +61,7 @@ class Cycle:
         if (log_prior := associate.log_prior(tracks, now)) is not None:
             near = replace(near, spread=near.spread - 2 * log_prior[near.track])
         found = associate(near, tracks.id >= 0, len(scan.z))
-        hit, missed = self.count(tracks, found, expected, scan.sensor, now)
+        hit, missed = self.count(tracks, found, expected, scan, now)
         self.update(tracks, found, expected, missed, scan)
         log = self.log(tracks, found, expected, scan.sensor)
 
@@ -112,13 +112,17 @@ class Cycle:
         return self.bank.pairs(tracks.beliefs, expected, roots, scan, limit, tail)
 
     def count(
-        self, tracks: Tracks, found: Matches, expected: Floats, sensor: int, now: float
+        self, tracks: Tracks, found: Matches, expected: Floats, scan: Detections, now: float
     ) -> tuple[Bools, Bools]:
         """Keep each track's counts and score. Returns which hit, and which should have been detected and were not."""
-        sensing, hit = self.associations[sensor].sensing, np.zeros(len(tracks), bool)
+        sensing, hit = self.associations[scan.sensor].sensing, np.zeros(len(tracks), bool)
         hit[found.hits.track] = True
-        seen = hit | sensing.sees(expected)
-        tracks.count(hit, seen, sensor, len(self.associations), now)
+        seen = sensing.sees(expected)
+        if sensing.reach < np.inf:
+            positions = states_of(tracks.beliefs, self.bank.n)[0][:, : self.bank.model.motion._axes]
+            seen &= scan.ranges(positions) <= sensing.reach
+        seen |= hit
+        tracks.count(hit, seen, scan.sensor, len(self.associations), now)
         due = hit if self.life.by_report else seen
         if found.gains is not None:
             tracks.score[due] += found.gains[due] + sensing.miss_score(self.gate, expected.shape[1])

@@ -12,6 +12,7 @@ from gating._base import covariance, time
 from gating._base.arguments import Floats, collected, rows
 from gating.errors import GatingError
 from gating.models.model import Model
+from gating.models.sensors.position import Position
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,8 @@ class Detections:
     """The root of each one's own R. It has length 0 if they have the sensor's."""
     args: Any
     """The sensor's argument for this scan, such as its place, or None."""
+    place: Floats | None = None
+    """Where the sensor stood, if that is known."""
 
     @classmethod
     def of(
@@ -47,7 +50,16 @@ class Detections:
             own._arguments([args], name, [])
         elif getattr(own, "at", ()) is None:
             raise GatingError(f"Sensor {name!r} has no place, so scan {number} must give one in args.")
-        return cls(when, index, z, np.array(noise, order="C"), args)
+        used = None if isinstance(own, Position) else args
+        return cls(when, index, z, np.array(noise, order="C"), used, own._place(args))
+
+    def ranges(self, positions: Floats) -> Floats:
+        """From the sensor's place, or else from the origin. A height that is not given is 0."""
+        return np.asarray(np.linalg.norm(positions - self.station(positions.shape[1]), axis=1))
+
+    def station(self, axes: int) -> Floats:
+        """The place on so many axes."""
+        return np.append(() if self.place is None else self.place, np.zeros(axes))[:axes]
 
     def take(self, index: Any) -> tuple[Floats, Floats]:
         """z and ``noise`` of some of them."""

@@ -6,6 +6,8 @@ reports, so long after its last. If the intensity of targets not yet heard from 
 
 from __future__ import annotations
 
+from scipy.spatial import KDTree
+
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +20,8 @@ from gating.tracking.bank import Pairs
 from gating.tracking.life import Tracks
 from gating.tracking.matching import NearestNeighbour
 
+PACED_GATE = 0.99999
+"""The density of targets decides what starts a track, so the gate should not."""
 _SPAN = 1000.0
 """A gap of which nothing is known is log-uniform, over this ratio up to ``max_coast``."""
 _CHANGE = 0.02
@@ -48,3 +52,14 @@ class MostIntense(NearestNeighbour):
 
     def best(self, pairs: Pairs) -> Bools:
         return most_saving(pairs, pairs.log_likelihood)
+
+
+def target_density(points: Any) -> float:
+    """One point in a ball that reaches its nearest neighbour, where that is as near as for the median point."""
+    points = np.unique(points, axis=0)
+    count, m = points.shape
+    if count < 2:
+        return 0.0
+    radii = np.asarray(KDTree(points).query(points, 2)[0])[:, 1]
+    ball = math.pi ** (m / 2) / math.gamma(m / 2 + 1)
+    return float(1 / (ball * np.median(radii) ** m))

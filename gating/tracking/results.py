@@ -14,6 +14,7 @@ from gating._base.printing import counted
 from gating._base.results import Plottable
 from gating.innovations import Innovations, Source
 from gating.models.model import Model
+from gating.tracking.health.blind import blind
 from gating.tracking.health.breaks import broken
 from gating.tracking.health.doubts import unshared, untested
 from gating.tracking.health.gates import just_outside, neighbours_reports
@@ -48,18 +49,21 @@ class Tracking(Plottable):
         return np.repeat(np.array([getattr(r, name) for r in self._records] or np.empty(0, kind)), counts)
 
     @cached_property
+    def _history(self) -> History:
+        return History(self._records, self._model, self._sources, self._sensing, self._life)
+
+    @cached_property
     def innovations(self) -> Innovations:
         """The log of tracks from the scan after their confirmation, which is itself a selection.
 
         It also carries what the tracks themselves show, for `check` to judge.
         """
-        log = self._log()
-        history = History(self._records, self._model, self._sources, self._sensing, self._life)
+        log, history = self._log(), self._history
         if self._life.by_report:
             log = log._take(~neighbours_reports(history))
         signs, doubts = tuple[Any, ...](), tuple(untested(history))
         if history.records and not doubts:
-            signs = (*misregistered(history), *broken(history), *just_outside(history, log))
+            signs = (*misregistered(history), *blind(history), *broken(history), *just_outside(history, log))
             doubts = tuple(unshared(history))
         first = self._sources[0].name
         sources = (

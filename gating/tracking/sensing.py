@@ -22,6 +22,7 @@ class Sensing:
     density: float | None
     view: Floats | None
     angles: tuple[int, ...]
+    reach: float = math.inf
 
     def sees(self, expected: Floats) -> Bools:
         if self.view is None:
@@ -64,13 +65,15 @@ def _by_sensor(model: Model, value: Any) -> list[Any]:
     return [value.get(name) for name in model.sensors]
 
 
-def sensing_of(model: Model, detection: Any = None, density: Any = None, view: Any = None) -> list[Sensing]:
+def sensing_of(
+    model: Model, detection: Any = None, density: Any = None, view: Any = None, reach: Any = None
+) -> list[Sensing]:
     """Each argument is one value for all sensors, or a dict by sensor."""
     found = []
     given = zip(
-        model.sensors.items(), *(_by_sensor(model, v) for v in (detection, density, view)), strict=True
+        model.sensors.items(), *(_by_sensor(model, v) for v in (detection, density, view, reach)), strict=True
     )
-    for (name, sensor), pd, clutter, bounds in given:
+    for (name, sensor), pd, clutter, bounds, far in given:
         if detection is not None or density is not None:
             if pd is None or clutter is None:
                 raise GatingError(
@@ -93,5 +96,8 @@ def sensing_of(model: Model, detection: Any = None, density: Any = None, view: A
                     f"field_of_view of sensor {name!r} spans more than a circle. Angles are in radians, "
                     "unless the sensor's table in a file says degrees = true."
                 )
-        found.append(Sensing(pd, clutter, bounds, sensor._angles()))
+        if far is not None and not model.motion._axes:
+            raise GatingError("max_range needs a motion whose states begin with the position: x, y and so on.")
+        far = math.inf if far in (None, math.inf) else real(far, "max_range", above=0)
+        found.append(Sensing(pd, clutter, bounds, sensor._angles(), far))
     return found

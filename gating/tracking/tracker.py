@@ -66,6 +66,9 @@ class Tracker(Printable):
         priced by their log-likelihood ratio, and a track's running sum of it confirms and ends it.
     field_of_view : array_like of shape (m, 2), or dict by sensor, optional
         The least and greatest value of each component. A sensor cannot miss a track that only others see.
+    max_range : float or dict by sensor, optional
+        A sensor's reach, from its place at that scan. It does not miss a track beyond that. A `Position` sensor
+        gives its place in ``args``, and otherwise stands at the origin.
     association : {"gnn", "jpda"}
         Global nearest neighbour gives each track one detection. Joint probabilistic data association updates it
         on all in its gate, each by its chance, and needs Pd and the clutter density.
@@ -92,10 +95,12 @@ class Tracker(Printable):
         detection_probability: float | Mapping[str, float] | None = None,
         clutter_density: float | Mapping[str, float] | None = None,
         field_of_view: Any = None,
+        max_range: float | Mapping[str, float] | None = None,
         association: Literal["gnn", "jpda"] = "gnn",
         max_delay: float | None = None,
         target_density: float | None = None,
     ) -> None:
+        self._settings = {key: own for key, own in locals().items() if key != "self"}
         bank = Bank(model)
         one_of(association, "association", tuple(_ASSOCIATIONS))
         check_state(model, birth, "birth")
@@ -112,7 +117,7 @@ class Tracker(Printable):
             detection_probability is not None,
             _ASSOCIATIONS[association].fall,
         )
-        sensing = sensing_of(model, detection_probability, clutter_density, field_of_view)
+        sensing = sensing_of(model, detection_probability, clutter_density, field_of_view, max_range)
         if len(sensing) > 62:
             raise GatingError(f"A tracker takes up to 62 sensors, but the model has {len(sensing)}.")
         if association == "jpda" and not life.scored:
@@ -138,6 +143,11 @@ class Tracker(Printable):
         self._recent: deque[tuple[Detections, State]] = deque()
         """The scans that a late one may still come before, each with the state before it."""
         self._late = 0
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Its arguments, the model among them, so that ``Tracker(**tracker.settings)`` starts afresh."""
+        return dict(self._settings)
 
     def __copy__(self) -> Self:
         """A copy goes its own way."""

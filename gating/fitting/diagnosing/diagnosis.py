@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gating._base.arguments import collected, fraction, instance, real
 from gating._base.notes import detail
@@ -27,6 +27,9 @@ from gating.fitting.tuner import Given, screened, search, with_references
 from gating.gate import Gate, as_gate
 from gating.gaussian import Gaussian
 from gating.models.model import Model
+
+if TYPE_CHECKING:
+    from gating.tracking import Tracker
 
 
 def _on_scans(model: Model, given: Given, asked: Asked, white: bool) -> tuple[Verdict, Fit]:
@@ -56,7 +59,7 @@ def _on_rows(model: Model, given: Given, asked: Asked, white: bool) -> tuple[Ver
 
 
 def diagnose(
-    model: Model,
+    model: Model | Tracker,
     z: Any,
     *,
     t: Any = None,
@@ -66,6 +69,7 @@ def diagnose(
     gate: Gate | float | None = None,
     birth: Gaussian | None = None,
     field_of_view: Any = None,
+    max_range: float | Mapping[str, float] | None = None,
     max_coast: float | None = None,
     confirm_within: float | None = None,
     truth: Any = None,
@@ -93,10 +97,9 @@ def diagnose(
     -------
     Verdict
     """
-    instance(model, "model", Model)
     alpha, tolerance = fraction(alpha, "alpha"), real(tolerance, "tolerance", least=1)
-    z = collected(z) if isinstance(z, Iterator) else z
-    given = Given(z, t, u, prior, t0, gate, birth, field_of_view, max_coast, confirm_within)
+    life = {"field_of_view": field_of_view, "max_range": max_range, "confirm_within": confirm_within}
+    model, given = Given.of(model, z, t, u, prior, t0, gate, birth=birth, max_coast=max_coast, **life)
     truth = asking(truth, align)
     model = model._labelled(1.0) if white or truth is not None else model
     with limited(max_time), showing(progress, "passes over the data") as advance:
@@ -106,7 +109,7 @@ def diagnose(
             )
         else:
             asked = Asked(robust, 0.0, alpha, tolerance, advance)
-            verdict, fit = (_on_scans if runs.are_scans(z) else _on_rows)(model, given, asked, white)
+            verdict, fit = (_on_scans if runs.are_scans(given.z) else _on_rows)(model, given, asked, white)
         if notes := stopped():  # a fit that fell short of its top is no test
             verdict = replace(fit.before, notes=(*notes, *fit.before.notes))
     return replace(verdict, _fit=fit)

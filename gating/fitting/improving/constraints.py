@@ -20,6 +20,8 @@ class Constraints:
     given: Model
     freedom: Freedom
     robust: bool = True
+    only: frozenset[str] | None = None
+    """The extensions that may be tried, if not all."""
 
     @classmethod
     def none(cls, given: Model) -> Constraints:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gating._base.arguments import Bools, collected, fraction, instance
 from gating._base.printing import counted, listed
@@ -32,9 +33,15 @@ from gating.fitting.rows.stated import Stated, stated_by_rows
 from gating.fitting.rows.white import shows_white
 from gating.fitting.search import stepwise
 from gating.fitting.space import Freedom, Space
+from gating.fitting.tuner import Given, search
+from gating.fitting.rows.tuning import Asked
+from gating.gaussian import Gaussian
 from gating.gate import Gate, as_gate
 from gating.models.model import Model
 from gating.reference import Reference
+
+if TYPE_CHECKING:
+    from gating.tracking import Tracker
 
 _MOST_PARTS = 8
 FEWEST_ROWS, MOST_SEARCHED = 80, 20_000
@@ -132,8 +139,22 @@ def _before(logs: Logs, model: Model, alpha: float, rows: Sequence[Bools] | None
     return handover.judged(handover.filtered(logs, model), rows, logs, alpha)
 
 
+def _on_scans(model: Model, given: Given, freedom: Freedom, asked: Asked, white: bool, progress: bool) -> Improvement:
+    from gating.fitting.scans.improving import improve_scans
+
+    def on_tracks(problems: list[Problem]) -> Improvement:
+        # A track's wrong detections would pass for wander or jitter.
+        held = replace(constraints_of(problems, freedom, asked.robust), only=frozenset({"modes", "outliers"}))
+        return improved(problems, None, asked.holdout, asked.alpha, progress, white, held)
+
+    scene = given.scene(model, given.z)
+    offsets = freedom._replace(free=[own for own in freedom.free if own.startswith("offset")])
+    tuned = search(model, offsets, given, asked._replace(holdout=0.0), white).conclude().fit
+    return improve_scans(scene, tuned, on_tracks, asked.alpha)
+
+
 def improve(
-    model: Model,
+    model: Model | Tracker,
     z: Any,
     *,
     t: Any = None,
@@ -141,6 +162,11 @@ def improve(
     prior: Any = None,
     t0: Any = None,
     gate: Gate | float | None = None,
+    birth: Gaussian | None = None,
+    field_of_view: Any = None,
+    max_range: float | Mapping[str, float] | None = None,
+    max_coast: float | None = None,
+    confirm_within: float | None = None,
     truth: Any = None,
     align: str | Iterable[str] | None = None,
     Q: str = "scale",
@@ -164,6 +190,8 @@ def improve(
     model, z, t, u, prior, t0, gate, align, white, alpha, max_time, progress
         As for `tune`, with pooled logs too. Each sensor's noise is taken as its stated accuracy, which is kept
         unless the data show its errors to be white. With a ``prior``, the motion keeps its states.
+    birth, field_of_view, max_range, max_coast, confirm_within : optional
+        As for `tune`, when ``z`` is a list of scans. The models are then tried on the tracker's own tracks.
     truth : Reference or array_like of shape (N, n), or a list with one for each log, optional
         Fit and choose by the true errors.
     Q, R, free, bounds
@@ -178,14 +206,17 @@ def improve(
     Improvement
         What `tune` returns, with ``candidates``, ``added`` and ``summary``.
     """
-    instance(model, "model", Model)
-    z = collected(z) if isinstance(z, Iterator) else z
-    if runs.are_scans(z):
-        raise GatingError(
-            "improve takes each target's own measurements, and not scans. Track them first, or use tune."
-        )
-    share, alpha = 0.0 if holdout is None else fraction(holdout, "holdout"), fraction(alpha, "alpha")
-    problems = runs.problems_of(model, z, t, u, prior, t0, as_gate(gate))
+    life = {"field_of_view": field_of_view, "max_range": max_range, "confirm_within": confirm_within}
+    model, given = Given.of(model, z, t, u, prior, t0, gate, birth=birth, max_coast=max_coast, **life)
+    share, alpha = fraction(holdout, "holdout") if holdout else 0.0, fraction(alpha, "alpha")
+    if given.life or runs.are_scans(given.z):
+        if truth is not None or not runs.are_scans(given.z):
+            raise GatingError("With birth, improve takes one list of scans, and no truth. Then tune to the truth.")
+        freedom = Freedom(Q, R, [free] if isinstance(free, str) else list(free), bounds)
+        with limited(max_time):
+            asked = Asked(robust, share, alpha, 1.0, lambda: None)
+            return _on_scans(model._labelled(1.0) if white else model, given, freedom, asked, white, progress)
+    problems = runs.problems_of(model, given.z, t, u, prior, t0, as_gate(gate))
     truth = asking(truth, align)
     references = None if truth is None else references_of(truth, problems)
     held = constraints_of(problems, Freedom(Q, R, free, bounds), robust)

@@ -90,8 +90,9 @@ class HeldOut:
         return float(gains.sum() / needed)
 
     def _round(self, best: Trial) -> list[Trial]:
+        only = self.logs.constraints.only
         moves = [
-            move for own in EXTENSIONS for move in own.richer(best.model, best.move.free, self.logs.scope)
+            move for own in EXTENSIONS if only is None or own.name in only for move in own.richer(best.model, best.move.free, self.logs.scope)
         ]
         if self._short and best.parameters < _RICH:
             return self.fit(moves)

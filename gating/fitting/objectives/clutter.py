@@ -44,6 +44,8 @@ class Scene(NamedTuple):
     sight: Array  # the least and greatest value of each component that it sees
     noise: Array  # optional, by row of z: the root of its own R, or NaN for the sensor's
     args: Array  # optional, by scan: the sensor's argument
+    reach: Array  # by sensor
+    place: Array  # by scan: the sensor's, on the axes of the position
 
 
 class Work(NamedTuple):
@@ -66,7 +68,12 @@ def _first_at_least(z: Array, low: int, high: int, value: float) -> int:
 
 
 @inline
-def _sees(driver: Driver, scene: Scene, sensor: int) -> bool:
+def _sees(driver: Driver, scene: Scene, belief: Belief, k: int) -> bool:
+    sensor, squared = scene.sensor[k], 0.0
+    for i in range(scene.place.shape[1]):
+        squared += (belief.x[i] - scene.place[k, i]) ** 2
+    if squared > scene.reach[sensor] ** 2:
+        return False
     for i in range(driver.m):
         low, value = scene.sight[sensor, i, 0], driver.kf.expected[i]
         if driver.sensors[sensor].angles[i] and math.isfinite(low):
@@ -106,7 +113,7 @@ def _branch(
         copy_vector(scene.args[k], function.arg, scene.args.shape[1])
     # After the detections, z has a row for each sensor, of zeros padded with NaN, and with its typical noise.
     if not (
-        _expect(driver, scene, parent, sensor, scene.edges[-1] + sensor) and _sees(driver, scene, sensor)
+        _expect(driver, scene, parent, sensor, scene.edges[-1] + sensor) and _sees(driver, scene, parent, k)
     ):
         return used
     work.weight[missed] *= 1 - scene.detection[sensor]

@@ -138,7 +138,9 @@ class SceneLikelihood:
         )
         engine.prepare(dt, 0, args.shape[1])
         detection = np.full(len(sensing), 0.8)
-        self.scene = clutter.Scene(dt, sensor, edges, z, detection, density, view, noise, args)
+        reach = np.array([own.reach for own in sensing])
+        place = np.array([scan.station(model.motion._axes or 0) for scan in self._scans])
+        self.scene = clutter.Scene(dt, sensor, edges, z, detection, density, view, noise, args, reach, place)
         pool, n = clutter.POOL, engine.n
         self._pool = engine.beliefs(pool + 1).handle()
         self._work = clutter.Work(

@@ -12,15 +12,17 @@ import numpy as np
 
 from gating._base import time
 from gating._base.arguments import Floats
+from gating._base.notes import About, without
 from gating.diagnostics.finding import Doubt
 from gating.errors import GatingError
 from gating.filtering.problem import Problem
 from gating.fitting import budget
-from gating.fitting.evidence import Evidence
+from gating.fitting.evidence import Evidence, model_warning
 from gating.fitting.objectives.innovations import Likelihood
 from gating.fitting.optimiser import maximise
 from gating.fitting.rows.stated import Stated
 from gating.fitting.rows.tuning import Asked, search_logs
+from gating.fitting.scans.handover import WIDE_GATE
 from gating.fitting.scans.registration import LADDER
 from gating.fitting.space import Space
 from gating.measurements import Measurements
@@ -28,8 +30,6 @@ from gating.models.model import Model
 from gating.tracking import Tracker
 from gating.tracking.results import Tracking
 
-_WIDE_GATE = 1 - 1e-6
-"""It leaves the fit nearly all of each target's reports."""
 _ROUNDS, _SHORTEST, _FEWEST, _MOST_REPORTS = 6, 5, 20, 5_000
 _LEAST_HELD = 0.8
 """With a smaller share of the reports in tracks, those are a selected sample."""
@@ -62,7 +62,7 @@ def _best_step(merit: Callable[[float], float]) -> float:
     return best
 
 
-def _logs(model: Model, tracking: Tracking) -> list[Problem]:
+def track_logs(model: Model, tracking: Tracking) -> list[Problem]:
     """Each track's own reports."""
     names, rows = list(model.sensors), defaultdict[int, dict[str, list[Any]]](dict)
     for record, tracks in zip(tracking._records, tracking.assignments, strict=True):
@@ -97,11 +97,11 @@ def gather_reports(
 ) -> Evidence:
     """``settings`` are the `Tracker`'s, and ``theta`` is where to start."""
     advance = asked.advance
-    wide: dict[str, Any] = {**settings, "gate": _WIDE_GATE}
+    wide: dict[str, Any] = {**settings, "gate": WIDE_GATE}
 
     def tracked(point: Floats, count: int = _MOST_REPORTS) -> Tracking:
         advance()
-        return Tracker(space.model(point), **wide).run(scans[:count])
+        return Tracker(**wide | {"model": space.model(point)}).run(scans[:count])
 
     def scaled(step: float) -> Floats:
         return np.asarray(np.clip(theta + step * space.is_variance, *space.bounds.T))
@@ -109,7 +109,7 @@ def gather_reports(
     theta, last = scaled(_best_step(lambda step: _merit(tracked(scaled(step), _MOST_REPORTS // 10)))), None
     for _ in range(_ROUNDS):
         tracking = tracked(theta)
-        owners, problems = np.concatenate(tracking.assignments), _logs(space.start, tracking)
+        owners, problems = np.concatenate(tracking.assignments), track_logs(space.start, tracking)
         if (held := sum(len(own.timeline.z) for own in problems)) < _FEWEST:
             raise GatingError(
                 "No target can be followed through these reports. Check that birth covers the targets' speeds, "
@@ -131,5 +131,6 @@ def gather_reports(
     warnings = [f"Do not trust this fit: {lacking.headline}. {lacking.note}"] if lacking else []
     warnings += ["The tracks still changed with each fit, so it may be rough."] * (not settled)
     warnings += [f"Only the first {_MOST_REPORTS:,} scans were used."] * (len(scans) > _MOST_REPORTS)
-    fit = replace(evidence.fit, warnings=(*warnings, *evidence.fit.warnings))
+    left = without(evidence.fit.warnings, {About.MODEL}) + model_warning(evidence.fit.after, space)
+    fit = replace(evidence.fit, warnings=(*warnings, *left))
     return replace(evidence, fit=fit, lacking=lacking)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -33,6 +33,7 @@ from gating.fitting.parameters import Parameter
 from gating.fitting.rows.stated import Stated
 from gating.fitting.rows.tuning import Asked
 from gating.fitting.rows.white import FEWEST_ROWS
+from gating.fitting.scans.handover import Scene, Settings
 from gating.fitting.scans.registration import LADDER, check_anchored, first_offsets
 from gating.fitting.scans.reports import gather_reports
 from gating.fitting.space import Freedom, Space
@@ -40,9 +41,10 @@ from gating.gate import Gate
 from gating.gaussian import Gaussian
 from gating.models.model import Model
 from gating.tracking import Tracker
+from gating.tracking.results import Tracking
 from gating.tracking.sensing import sensing_of
 
-_CROWDED, _ROUNDS, _FEWEST = 0.4, 8, 20
+_CROWDED, _ROUNDS, _FEWEST = 1.5, 8, 20
 _MERGING = 2.5
 """The likelihood merges the ways to associate a scan, and so understates the variance of a fit, by this share for
 each false detection in a gate."""
@@ -50,21 +52,11 @@ _CROWDED_AFTER = 0.5
 """False alarms depend on the gates of the model under test, so those of a noisier fit may hold this many."""
 
 
-@dataclass(frozen=True, eq=False)
-class Scans:
-    scans: Sequence[Any]
-    birth: Gaussian | None
+class Scans(NamedTuple):
+    scene: Scene
     prior: Gaussian | None
+    """Of the only target. The tracker's birth is then that too."""
     t0: Any
-    view: Any
-    gate: Gate | None
-    max_coast: float | None = None
-    confirm_within: float | None = None
-
-    def tracker(self, birth: Gaussian) -> dict[str, Any]:
-        """The settings of a `Tracker` for them."""
-        life = {"max_coast": self.max_coast, "confirm_within": self.confirm_within}
-        return {"birth": birth, "gate": self.gate or 0.99, "field_of_view": self.view, **life}
 
 
 def space_of(model: Model, freedom: Freedom) -> Space:
@@ -83,8 +75,8 @@ def _first_targets(likelihood: SceneLikelihood, given: Scans, start: Floats) -> 
         theta = np.clip(start + step * likelihood.space.is_variance, *likelihood.space.bounds.T)
         if given.prior is not None:
             likelihood.start_from(given.prior)
-        elif given.birth is not None:
-            likelihood.discover(theta, given.birth)
+        else:
+            likelihood.discover(theta, given.scene.own["birth"])
         if likelihood.objective()(theta) > _FEWEST:
             return np.asarray(theta)
     raise GatingError(
@@ -98,8 +90,8 @@ def _fit(likelihood: SceneLikelihood, given: Scans, start: Floats) -> tuple[Opti
     """Find targets, clutter and noise in turn, until the noise stays put."""
     theta, variances = _first_targets(likelihood, given, start), likelihood.space.is_variance
     for round_ in range(_ROUNDS):
-        if round_ and given.prior is None and given.birth is not None:
-            likelihood.discover(theta, given.birth)
+        if round_ and given.prior is None:
+            likelihood.discover(theta, given.scene.own["birth"])
         tally = likelihood.settle(theta)
         optimum = (climb if round_ > 1 else maximise)(likelihood.objective(), theta)
         top, moved = theta[variances].max(initial=-math.inf), abs(optimum.theta - theta)
@@ -125,57 +117,87 @@ def _sensing_parameters(likelihood: SceneLikelihood, tally: Floats, alpha: float
     return found
 
 
-def _tracked(
-    given: Scans, birth: Gaussian, tolerance: float, model: Model, alpha: float, **sensing: Any
-) -> Verdict:
-    tracker = Tracker(model, **given.tracker(birth), **sensing)
-    verdict = check(tracker.run(given.scans), alpha=alpha, tolerance=tolerance)
+def judged(tracking: Any, alpha: float, tolerance: float = 1.0) -> Verdict:
+    verdict = check(tracking, alpha=alpha, tolerance=tolerance)
     return replace(verdict, notes=tuple(without(verdict.notes, {About.SCANS})))  # they recommend this fit
 
 
-def gather_scans(space: Space, given: Scans, asked: Asked, white: bool) -> Evidence:
-    _, _, alpha, tolerance, advance = asked
-    start = given.birth if given.prior is None else given.prior
-    if start is None or (given.birth is not None and given.prior is not None):
-        raise GatingError("Scans need either birth=, as a Tracker does, or prior=, for a single target.")
+def reaches(scene: Scene) -> dict[str, Parameter]:
+    return {f"max_range[{own.sensor}]": Parameter(own.size, own.interval, "distance") for own in scene.blind}
 
-    check_state(space.start, start, "birth" if given.prior is None else "prior")
-    tracked = partial(_tracked, given, start, tolerance)
-    before = partial(tracked, space.start, alpha)
+
+def _scored(settings: Settings, likelihood: SceneLikelihood) -> Settings:
+    """With the fitted Pd and clutter."""
+    found = {"detection_probability": likelihood.scene.detection, "clutter_density": likelihood.scene.density}
+    names = settings["model"].sensors
+    return settings | {
+        key: {name: float(f"{value:.4g}") for name, value in zip(names, own, strict=True)}
+        for key, own in found.items()
+    }
+
+
+def _before(scene: Scene, alpha: float, tolerance: float) -> Verdict:
+    """A blind sensor may keep the user's tracker from ever confirming the tracks that would show it."""
+    log = scene.before.innovations
+    sources = (
+        replace(own, signs=(*own.signs, *(each for each in scene.blind if each.sensor == own.name)))
+        for own in log._sources
+    )
+    return replace(judged(replace(log, _sources=tuple(sources)), alpha, tolerance), _subject=scene.before)
+
+
+def gather_scans(space: Space, given: Scans, asked: Asked, white: bool) -> Evidence:
+    """The fit, with the tracker to hand over."""
+    scene, settings = given.scene, given.scene.reaching
     if given.prior is None:
         check_anchored(space)
-    theta = first_offsets(space, given.scans, given.tracker(start))
-    if given.max_coast is not None:
-        if given.birth is None:
-            raise GatingError(
-                "max_coast is for the reports of several targets, so give birth= and no prior=."
-            )
-        found = gather_reports(space, given.scans, given.tracker(start), theta, asked, white)
-        return replace(found, fit=replace(found.fit, _before=before))
-    likelihood = SceneLikelihood(
-        space, given.scans, sensing_of(space.start, view=given.view), given.t0, advance
+    theta = first_offsets(space, scene.scans, settings)
+    if settings["max_coast"] is None:
+        evidence, settings = _among_clutter(space, given, theta, asked, white)
+    elif given.prior is None:
+        evidence = gather_reports(space, scene.scans, settings, theta, asked, white)
+    else:
+        raise GatingError("max_coast is for the reports of several targets, so give birth= and no prior=.")
+    fit = evidence.fit
+    return replace(
+        evidence,
+        fit=replace(
+            fit,
+            parameters={**fit.parameters, **reaches(scene)},
+            _before=partial(_before, scene, asked.alpha, asked.tolerance),
+            tracks=scene.hand_over(settings | {"model": fit.model})[0],
+        ),
     )
+
+
+def _among_clutter(
+    space: Space, given: Scans, theta: Floats, asked: Asked, white: bool
+) -> tuple[Evidence, Settings]:
+    (_, _, alpha, tolerance, advance), scene = asked, given.scene
+    settings, stated = scene.reaching, Stated.by(space.given, ())
+    sensing = sensing_of(space.start, view=settings["field_of_view"], reach=settings["max_range"])
+    likelihood = SceneLikelihood(space, scene.scans, sensing, given.t0, advance)
     optimum, tally = _fit(likelihood, given, theta)
+
+    @cache
+    def verdict_on(model: Model) -> Verdict:
+        tracking = scene.run(_scored(settings, likelihood) | {"model": model})
+        return judged(tracking, alpha * MODEL_SHARE, tolerance)
+
+    # Clutter leaves many a tracker's verdict inconclusive, so here it is enough that nothing is found.
+    plain = space.model(optimum.theta)
+    is_white = plain.margin == 1 and tally[:, 1].sum() >= FEWEST_ROWS and not verdict_on(plain).findings
+    margin_for = None
+    if not (white or is_white):
+        margin_for = stated.margin if space.takes_margin else None
+        space = likelihood.space = space.above(stated.floors(space.start, whole=margin_for is None))
+        if (optimum.theta < space.bounds[:, 0]).any():
+            optimum, tally = _fit(likelihood, given, np.clip(optimum.theta, *space.bounds.T))
     crowding, company = likelihood.crowding(tally)
     objective, exact = likelihood.objective(), np.zeros(len(space.names), bool)
     uncertainty = Uncertainty.at(objective, optimum, space.is_variance, misfit=False).widened(
         1 + _MERGING * min(crowding, 1)
     )
-    scene = likelihood.scene
-    sensing = {
-        "detection_probability": dict(zip(space.start.sensors, scene.detection, strict=True)),
-        "clutter_density": dict(zip(space.start.sensors, scene.density, strict=True)),
-    }
-    judged = cache(partial(tracked, alpha=alpha * MODEL_SHARE, **sensing))
-    stated = Stated.by(space.given, ())
-
-    def is_white(model: Model) -> bool:
-        """Clutter leaves many a tracker's verdict inconclusive, so here it is enough that nothing is found."""
-        return model.margin == 1 and tally[:, 1].sum() >= FEWEST_ROWS and not judged(model).findings
-
-    def margin_for(model: Model) -> float:
-        return 1.0 if white or is_white(model) else stated.margin(model)
-
     model, parameters, warnings = space.described(uncertainty, exact, alpha, margin_for)
     lacking = None
     if company:
@@ -191,7 +213,7 @@ def gather_scans(space: Space, given: Scans, asked: Asked, white: bool) -> Evide
     warnings += [f"Do not trust this fit: {lacking.headline}. {lacking.note}"] if lacking else []
     if (likelihood.targets[:, clutter.END] - likelihood.targets[:, clutter.SCORED]).sum() >= MOST_LOOKS:
         warnings.append(f"Only the first {len(likelihood.targets):,} targets were used, which is plenty.")
-    after = judged(model)
+    after = verdict_on(model)
     parameters |= _sensing_parameters(likelihood, tally, alpha)
     warnings += model_warning(after, space)
     fit = Fit(
@@ -200,11 +222,11 @@ def gather_scans(space: Space, given: Scans, asked: Asked, white: bool) -> Evide
         optimum.log_likelihood,
         tuple(warnings),
         (),
-        before,
+        lambda: after,
         after,
         None,
         alpha,
         (objective, optimum, space),
-        _is_white=lambda _: is_white(model),
+        _is_white=lambda _: bool(is_white),
     )
-    return Evidence(fit, space, uncertainty, exact, lacking, among_clutter=True)
+    return Evidence(fit, space, uncertainty, exact, lacking, among_clutter=True), _scored(settings, likelihood)

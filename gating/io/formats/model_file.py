@@ -94,7 +94,7 @@ class SensorColumns(SensorSpec):
             raise ValueError("takes latitude and longitude only for type 'position', in place of columns.")
         if (self.at_latitude is None) != (self.at_longitude is None):
             raise ValueError("needs at_latitude and at_longitude together.")
-        if self.place_columns and "at" not in self.kind._keys:
+        if self.place_columns and "at" not in self.kind._keys and self.type != "position":
             raise ValueError(f"type {self.type!r} has no place to read from columns.")
         if (
             sum(

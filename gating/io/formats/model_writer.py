@@ -117,7 +117,7 @@ def _widened(
     return {"mean": mean, "std": np.sqrt(cov.diagonal()).tolist()}
 
 
-def _carried(section: dict[str, Any], old: Model, new: Model) -> dict[str, Any] | None:
+def carried(section: dict[str, Any], old: Model, new: Model) -> dict[str, Any] | None:
     """A prior or a birth over the new model's states, or None if it does not cover them."""
     known, wanted = old.state_names[: len(section["mean"])], new.motion._state_names()
     if known in (wanted, new.state_names):
@@ -135,7 +135,7 @@ def carry_beliefs(sections: dict[str, Any], old: Model, model: Model) -> str:
     remarks = ""
     for label, holder in (("prior", sections), ("tracker.birth", sections.get("tracker", {}))):
         if (key := label.rpartition(".")[2]) in holder:
-            holder[key] = _carried(holder[key], old, model)
+            holder[key] = carried(holder[key], old, model)
             if holder[key] is None:
                 del holder[key]
                 states = listed(model.motion._state_names(), 20)

@@ -52,6 +52,8 @@ Numbers = Annotated[float | list[float], expecting("a number or a list of number
 Tau = Annotated[float, Field(gt=0, allow_inf_nan=True), expecting("a positive number of seconds, or inf")]
 Covariance = Annotated[float | list[float] | list[list[float]], expecting("a number, a list or a matrix")]
 ByMode = Annotated[Positive | list[Positive], expecting("a positive number, or one for each mode")]
+Chance = Annotated[float, Field(gt=0, le=1)]
+BySensor = Annotated[Positive | dict[str, Positive], expecting("a positive number, or a table of them by sensor")]
 
 SWITCHING = "switching"
 _TURN_RATE = 0.1
@@ -280,8 +282,12 @@ class TrackerSpec(Section):
     max_misses: int = 5
     confirm_within: Positive | None = None
     max_coast: Positive | None = None
-    detection_probability: Annotated[float, Field(gt=0, le=1)] | None = None
-    clutter_density: Positive | None = None
+    detection_probability: (
+        Annotated[Chance | dict[str, Chance], expecting("a probability over 0, or a table of them by sensor")]
+        | None
+    ) = None
+    clutter_density: BySensor | None = None
+    max_range: BySensor | None = None
     association: Literal["gnn", "jpda"] = "gnn"
     max_delay: Positive | None = None
     target_density: Positive | None = None
@@ -292,7 +298,7 @@ class TrackerSpec(Section):
             raise ValueError("takes birth or birth_speed, not both.")
         return self
 
-    def arguments(self, model: Model, motion: MotionSpec | None = None) -> dict[str, Any]:
+    def arguments(self, model: Model) -> dict[str, Any]:
         """The keyword arguments of a ``Tracker``, but for its gate."""
         life = self.model_dump(exclude={"birth", "birth_speed", "confirm"})
         return {"birth": self._birth(model), "confirm": tuple(self.confirm), **life}

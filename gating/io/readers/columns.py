@@ -40,6 +40,19 @@ def _completed(table: Table, sensor: SensorColumns, components: tuple[str, ...])
     return sensor.model_copy(update=usual)
 
 
+def _with_place(table: Table, sensor: SensorColumns, spec: ModelFile, name: str) -> SensorColumns:
+    """Among detections of position, the usual columns give the sensor's place, from which its reach is measured."""
+    tracker = getattr(spec, "tracker", None)
+    if sensor.type != "position" or sensor.place_columns or not tracker or not (tracker.birth or tracker.birth_speed):
+        return sensor
+    found = [own for axis in "xyz" if (own := table.find([f"at_{axis}"]))]
+    if found[1:] and sensor.latitude is None and not any(np.isnan(table.numbers(own)).any() for own in found):
+        return sensor.model_copy(update={"at_columns": found})
+    if sensor.latitude is not None and not spec.data.origin and tracker.max_range:
+        raise GatingError(f"max_range needs the place of sensor {name}: give at_latitude and at_longitude.")
+    return sensor
+
+
 def read_recording(files: Sequence[Contents], spec: ModelFile, model: Model) -> Recording:
     """Read each sensor's columns, as a model file directs."""
     notes: list[str] = []
@@ -49,6 +62,7 @@ def read_recording(files: Sequence[Contents], spec: ModelFile, model: Model) -> 
         table, fitted = whole.take(rows), model.sensors[name]
         components = fitted._component_names(model.motion)
         sensor = _completed(table, spec.sensors[name], components)
+        sensor = _with_place(table, sensor, spec, name)
         units, columns = (
             sensor.to_radians(fitted, model.motion),
             _measured(table, name, sensor, len(components)),
@@ -71,8 +85,9 @@ def read_recording(files: Sequence[Contents], spec: ModelFile, model: Model) -> 
         if (len(spec.sensors) > 1 or spec.controls) and spec.data.sensor is None:
             readings[name] = readings[name].take(np.flatnonzero(~np.isnan(z).all(axis=1)))
         placed = "" if at is None else f"; place from {_named(table, sensor.place_columns)}"
-        if sensor.std_columns:
+        if sensor.std_columns or sensor.place_columns != spec.sensors[name].place_columns:
             stating[name] = sensor
+        if sensor.std_columns:
             placed += f"; accuracy from {_named(table, sensor.std_columns)}"
         if table.place == "message":
             topics[name] = table.part

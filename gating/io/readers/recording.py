@@ -22,7 +22,7 @@ from gating.io.text import quoted
 from gating.measurements import Measurements
 
 # Usual names of a column that tells targets apart.
-_IDENTITY = ("mmsi", "icao24", "id", "track", "track_id", "target", "vehicle", "vehicle_id", "ship")
+IDENTITY = ("mmsi", "icao24", "id", "track", "track_id", "target", "vehicle", "vehicle_id", "ship")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Series:
     def measurements(self) -> Measurements:
         """The rows as the filter takes them, with their lines in the file."""
         found = self.readings.items()
-        for own in self.readings.values() if self.table.find(_IDENTITY) is None or self.name else ():
+        for own in self.readings.values() if self.table.find(IDENTITY) is None or self.name else ():
             if (row := reset_in(own.t, own.z, own.at)) is not None:
                 table = self.table.take(own.rows[row : row + 1])
                 raise GatingError(
@@ -106,10 +106,15 @@ class Recording:
     notes: tuple[str, ...]
     inputs: Readings | None = None
     """The rows of control input."""
-    stating: dict[str, SensorColumns] = field(default_factory=dict)
-    """The sections of the sensors whose rows state their own accuracy, with their columns filled in."""
+    completed: dict[str, SensorColumns] = field(default_factory=dict)
+    """The sections of the sensors whose rows state their own accuracy or place, with their columns filled in."""
     topics: dict[str, str] = field(default_factory=dict)
     """Of the sensors that were read from a bag."""
+
+    @property
+    def stating(self) -> bool:
+        """Whether some sensor's rows state their accuracy."""
+        return any(own.std_columns for own in self.completed.values())
 
     def whole(self) -> Series:
         """All rows as one series."""
@@ -117,7 +122,7 @@ class Recording:
 
     def doubt_about_identity(self, advice: str | None = None) -> tuple[str, ...]:
         """A note, if a column suggests that the rows are of several objects."""
-        column = self.table.find(_IDENTITY)
+        column = self.table.find(IDENTITY)
         if (
             column is None
             or not 1 < (count := len(set(self.table.text(column)) - {""})) <= len(self.table) / 2

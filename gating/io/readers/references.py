@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from gating._base import time
@@ -16,7 +17,7 @@ from gating.io.formats.model_file import DataSpec, ReferenceColumns
 from gating.io.readers import gps_time
 from gating.io.readers.fixes import clock_of
 from gating.io.readers.geodesy import check_degrees
-from gating.io.readers.recording import Recording, Series
+from gating.io.readers.recording import IDENTITY, Recording, Series
 from gating.io.readers.usual import usual_columns
 from gating.io.tables import times
 from gating.io.tables.numbers import CellError
@@ -46,9 +47,46 @@ class TruthTable:
     source: str
     """A sentence on the columns that were read."""
     notes: tuple[str, ...]
+    by: str | int | None = None
+    """The column that tells targets apart, if the model file names it."""
+
+    def targets(self, series: Series, model: Model) -> pd.DataFrame:
+        """The truth for scans, as a table of ``t``, ``target`` and the position."""
+        names, table = model.state_names[: model.motion._axes or 2], self.table
+        if absent := [name for name in names if name not in self.states]:
+            raise GatingError(f"{table.path}: no column holds {listed(absent)}. Give {_HOW}. {table.describe_columns()}")
+        column = self.by or table.find(["target", "target_id", *IDENTITY])
+        if column is None and len(np.unique(self.t)) < len(self.t):
+            raise GatingError(
+                f"{table.path}: rows share a time, but no column says which target each is. Name it target, or give "
+                f"by under [reference]. {table.describe_columns()}"
+            )
+        groups = np.zeros(len(self.t), object) if column is None else np.array(table.labels(column), object)
+        own, parts = replace(self, groups=groups), []
+        for name in dict.fromkeys(groups[~np.isnan(self.values).any(axis=1)]):
+            found = own._rows_of(replace(series, name=name))
+            parts.append(pd.DataFrame(found.values, columns=[*found.states]).assign(t=found.t, target=name))
+        self._check_covers(series, np.concatenate([own["t"] for own in parts]))
+        return pd.concat(parts, ignore_index=True)
+
+    def _check_covers(self, series: Series, t: NDArray[Any], covers: bool | None = None) -> None:
+        """By default it is enough that the spans overlap."""
+        stamps = np.concatenate([own.t for own in series.readings.values()])
+        if not (t.min() <= stamps.max() and stamps.min() <= t.max() if covers is None else covers):
+            whose = "" if self.groups is None else f" of {quoted(series.name)}"
+            raise GatingError(
+                f"{self.table.path}: the reference{whose} covers no measurement. It has {counted(len(t), 'row')} "
+                f"{_span(t)}, and the measurements go {_span(stamps)}. Check time_unit and epoch under [reference]. "
+                "Long gaps are not bridged, and fewer than ten rows count only at their own times."
+            )
 
     def of(self, series: Series) -> Reference:
         """The truth for one run."""
+        reference, stamps = self._rows_of(series), np.concatenate([own.t for own in series.readings.values()])
+        self._check_covers(series, reference.t, not np.isnan(reference._at(stamps)[0]).all())
+        return reference
+
+    def _rows_of(self, series: Series) -> Reference:
         path, whose = self.table.path, "" if self.groups is None else f" of {quoted(series.name)}"
         rows = np.arange(len(self.t)) if self.groups is None else np.flatnonzero(self.groups == series.name)
         rows = rows[~np.isnan(self.values[rows]).any(axis=1)]
@@ -70,15 +108,7 @@ class TruthTable:
                     f"{path}: the measurements{whose} have no fix to give its degrees an origin."
                 )
             values[:, :2] = series.plane.to_metres(values[:, :2])[:, :2]
-        reference = Reference(t, values, self.states, cov=self.variances)
-        stamps = np.concatenate([own.t for own in series.readings.values()])
-        if np.isnan(reference._at(stamps)[0]).all():
-            raise GatingError(
-                f"{path}: the reference{whose} covers no measurement. It has {counted(len(t), 'row')} {_span(t)}, "
-                f"and the measurements go {_span(stamps)}. Check time_unit and epoch under [reference]. "
-                "Long gaps are not bridged, and fewer than ten rows count only at their own times."
-            )
-        return reference
+        return Reference(t, values, self.states, cov=self.variances)
 
 
 def _span(t: NDArray[Any]) -> str:
@@ -137,7 +167,7 @@ def read_truth(table: Table, spec: ReferenceColumns, recording: Recording, model
     read = listed([table.name(columns[key]) for key in keys], 20)
     source = f"reference: {listed(states, 20)} from {read}; time from {column}"
     return TruthTable(
-        table, t, values, states, geodetic, _variances(spec, states), groups, source, tuple(notes)
+        table, t, values, states, geodetic, _variances(spec, states), groups, source, tuple(notes), spec.by
     )
 
 

@@ -115,6 +115,10 @@ class BaseSensor(Part):
         """Rows' arguments as the numbers that `_function` reads. It may add to ``objects``."""
         raise GatingError(f"Sensor {name!r} is a {type(self).__name__}, which takes no args.")
 
+    def _place(self, args: Any) -> Floats | None:
+        """Where it stands, given a scan's argument or None. None if that is not known."""
+        return None
+
     def _parameters(self, motion: BaseMotion) -> list[Covariance]:
         """What can be tuned, R first."""
 

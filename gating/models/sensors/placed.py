@@ -133,6 +133,9 @@ class Placed(Named):
         stations[:, [full.index(entry) for entry in layout]] = values
         return stations
 
+    def _place(self, args: Any) -> Floats | None:
+        return np.asarray(self.at if args is None else self._arguments([args], "", [])[0, :3])
+
     def _offsets(self, axes: int, y: Floats) -> tuple[Any, Floats]:
         """For a simulation: dx + i dy, and dz, for rows of quantities that begin with the position."""
         height = y[:, 2] if axes == 3 else np.zeros(len(y))

@@ -51,13 +51,6 @@ def _velocities(history: History, rows: Ints) -> Floats:
     return np.asarray(step / np.maximum(t[rows + _LEG] - t[rows], 1e-9)[:, None])
 
 
-def _noise(history: History) -> float:
-    """The typical error of a detection's position, along its worst axis."""
-    hits = history.hits[:: len(history.hits.x) // 200 + 1]
-    least = np.linalg.svd(history.linearised(hits)[1], compute_uv=False)[:, -1]
-    return float(np.median(1 / least[least > 0])) if least.any() else 0.0
-
-
 def _breaks(history: History, first: Ints, last: Ints, noise: float) -> Breaks:
     """A break is a birth within a track's reach, around its last hit and while it still lived."""
     hits, records = history.hits, history.records
@@ -93,13 +86,11 @@ def _side_by_side(history: History, noise: float) -> tuple[Ints, int]:
     """A hit for each pair of tracks that take turns, as two on one target must, and the turns in all."""
     from scipy.spatial import KDTree
 
-    records, hits = history.records, history.hits
+    hits = history.hits
     if history.life.by_report or not noise:  # two targets' reports take turns too
         return np.empty(0, int), 0
-    serial = np.concatenate([record.serial for record in records])
-    hit = np.concatenate([record.detection for record in records]) >= 0
-    scan = np.repeat(np.arange(len(records)), [len(record.serial) for record in records])
-    x = np.concatenate([record.x[:, : history.axes] for record in records]) / (5 * noise)
+    shown = history.shown
+    serial, hit, scan, x = shown.track, shown.detection >= 0, shown.scan, shown.x[:, : history.axes] / (5 * noise)
     pairs = KDTree(np.column_stack([x, 2.0 * scan]), balanced_tree=False).query_pairs(
         1, output_type="ndarray"
     )
@@ -136,7 +127,7 @@ def broken(history: History) -> Iterator[Finding]:
     first, last = first[lengths > _LEG], (first + lengths - 1)[lengths > _LEG]
     if len(first) < 2:
         return
-    noise = _noise(history)
+    noise = history.noise
     breaks, (twins, turns) = _breaks(history, first, last, noise), _side_by_side(history, noise)
     if len(breaks.end):
         yield from _manoeuvres(history, breaks)

@@ -9,7 +9,7 @@ from gating.diagnostics.finding import Basis, Finding, Rank
 
 FOLLOWS = "That may follow from the first finding, so mend that one and check again."
 ON_SCANS = "Let gating.diagnose on the scans, or gating tune with --birth-speed, tell which."
-_HARM = {"misregistration": 3.0, "manoeuvres": 2.0, "narrow_gate": 1.0}
+_HARM = {"misregistration": 3.0, "blind": 2.5, "manoeuvres": 2.0, "narrow_gate": 1.0}
 
 
 def of_tracks(cause: str, chance: float, leads: bool = True) -> dict[str, Any]:
@@ -28,6 +28,7 @@ def of_tracks(cause: str, chance: float, leads: bool = True) -> dict[str, Any]:
 class BrokenTracks(Cause):
     headlines: ClassVar = {
         "misregistration": "the sensors disagree on where the targets are",
+        "blind": "a sensor is blind where the tracker expects it to see",
         "manoeuvres": "tracks break where the targets manoeuvre",
         "narrow_gate": "the gates are too narrow, and tracks lose their own detections",
     }

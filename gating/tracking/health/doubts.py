@@ -22,11 +22,10 @@ _SAMPLE = 100  # scans, and detections in each
 
 def _in_view(history: History, sensor: int) -> Bools:
     """Which hits lie where the sensor can see, from where it next scans."""
-    hits, scans, sensing = history.hits, np.flatnonzero(history.sensor == sensor), history.sensing[sensor]
-    if sensing.view is None or not len(scans):
-        return np.full(len(hits.x), bool(len(scans)))
-    soon = scans[np.searchsorted(scans, hits.scan).clip(max=len(scans) - 1)]
-    return sensing.sees(history.expected(soon, hits.x)[:, : len(sensing.view)])
+    hits, scans = history.hits, np.flatnonzero(history.sensor == sensor)
+    if not len(scans):
+        return np.zeros(len(hits.x), bool)
+    return history.sees(sensor, scans[np.searchsorted(scans, hits.scan).clip(max=len(scans) - 1)], hits.x)
 
 
 def unshared(history: History) -> Iterator[Doubt]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gating._base import time
-from gating._base.arguments import Floats, Ints
+from gating._base.arguments import Bools, Floats, Ints
 from gating._base.printing import number
 
 if TYPE_CHECKING:
@@ -109,6 +109,19 @@ class History:
             self.owners[detection], scan, detection, np.concatenate([np.empty((0, n)), *states])
         ).by_track()
 
+    @cached_property
+    def shown(self) -> Rows:
+        """Every confirmed track at every scan, in time order. ``detection`` is −1 where it coasted."""
+        n, none = self.model.motion._size, np.empty(0, int)
+        scan = np.repeat(np.arange(len(self.records)), [len(record.serial) for record in self.records])
+        taken = np.concatenate([none, *(record.detection for record in self.records)])
+        return Rows(
+            np.concatenate([none, *(record.serial for record in self.records)]),
+            scan,
+            np.where(taken < 0, -1, self.first[scan] + taken),
+            np.concatenate([np.empty((0, n)), *(record.x[:, :n] for record in self.records)]),
+        )
+
     def expected(self, scan: Ints, x: Floats) -> Floats:
         """What these scans would read of these states. NaN for a sensor whose argument is not its place."""
         found = np.full((len(x), self.m), np.nan)
@@ -125,6 +138,18 @@ class History:
             with np.errstate(all="ignore"):
                 found[rows, : len(own.cov)] = own.scale * own._ideal(self.model.motion, x[rows]) + own.offset
         return found
+
+    def ranges(self, scan: Ints, x: Floats) -> Floats:
+        """Of these states, from where these scans were taken."""
+        places = np.array([record.scan.station(self.axes) for record in self.records])
+        return np.asarray(np.linalg.norm(x[:, : self.axes] - places[scan], axis=1))
+
+    def sees(self, sensor: int, scan: Ints, x: Floats) -> Bools:
+        """Whether the tracker expects a sensor to see these states in these scans of its own."""
+        sensing, seen = self.sensing[sensor], np.ones(len(x), bool)
+        if sensing.view is not None:
+            seen = sensing.sees(self.expected(scan, x)[:, : len(sensing.view)])
+        return seen if sensing.reach == np.inf else seen & (self.ranges(scan, x) <= sensing.reach)
 
     def wrapped(self, scan: Ints, difference: Floats) -> Floats:
         """Differences of readings, whose first axis goes with ``scan``."""
@@ -146,6 +171,14 @@ class History:
         residual = self.wrapped(rows.scan, self.z[rows.detection] - h[:, 0]) / std
         usable = np.isfinite(residual + slopes.sum(axis=1)) & (abs(slopes[:, -1]) < 1e-9)
         return np.where(usable, residual, 0), np.where(usable[:, None], slopes[:, :-1], 0).mT
+
+    @cached_property
+    def noise(self) -> float:
+        """The typical error of a detection's position, along its worst axis. It is 0 if no track shows it."""
+        if not len(hits := self.hits.x):
+            return 0.0
+        least = np.linalg.svd(self.linearised(self.hits[:: len(hits) // 200 + 1])[1], compute_uv=False)[:, -1]
+        return float(np.median(1 / least[least > 0])) if least.any() else 0.0
 
     def when(self, scan: Any) -> str:
         t = self.records[scan].t

@@ -24,11 +24,10 @@ def main():
         "Crossing, false detections a gate", "True R", "Runs", "Any finding", "`r_too_small`", "Inconclusive"
     )
     for seed, (per_gate, true_r) in enumerate([(0.2, 1), (0.2, 2), (1, 1), (1, 2)], 30):
-        lifted = per_gate == 1
-        trial, more = (trials.unguarded, ()) if lifted else (trials.diagnosed, (trials.crossing,))
-        shares = np.mean(shared(trial, seed, per_gate, RUNS // 10, true_r, *more), axis=0)
-        name = f"{per_gate}" + ", limit lifted" * lifted
-        row(name, f"×{true_r}", f"{RUNS // 10}", *(f"{share:.1%}" for share in shares))
+        shares = np.mean(
+            shared(trials.diagnosed, seed, per_gate, RUNS // 10, true_r, trials.crossing), axis=0
+        )
+        row(f"{per_gate}", f"×{true_r}", f"{RUNS // 10}", *(f"{share:.1%}" for share in shares))
     print()
     header("False detections a gate", "Tracker", "True R", "Q or R blamed", "Any finding", "Inconclusive")
     cells = (

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import gating as g
-from gating.fitting.improving.improver import improved
+from gating.fitting.improving.choice import improved
 from gating.fitting.runs import problems_of
 from trials import improve as trials
 

@@ -1,5 +1,19 @@
-"""``python -m gating``."""
+"""``gating`` and ``python -m gating``."""
 
-from gating.cli import main
+import signal
+import sys
 
-main()
+
+def main() -> None:
+    """Run the command line. SIGTERM unwinds it as Ctrl-C does, so that no half-written file stays."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        from gating.cli import app
+
+        app(prog_name="gating")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+if __name__ == "__main__":
+    main()

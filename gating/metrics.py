@@ -115,13 +115,18 @@ class _Side(NamedTuple):
     @classmethod
     def of(cls, scans: Sequence[Any], ndim: int) -> _Side:
         counts = [len(own[0]) for own in scans]
-        given = [(rows(own[1], f"states of scan {k}"), *own[2:], None) for k, own in enumerate(scans) if counts[k]]
+        given: list[Any] = [
+            (rows(own[1], f"states of scan {k}"), *own[2:], None) for k, own in enumerate(scans) if counts[k]
+        ]
         n = max((own[0].shape[1] for own in given), default=ndim)
         scan, codes = np.repeat(np.arange(len(scans)), counts), dict[Any, int]()
         names = [codes.setdefault(name, len(codes)) for own in scans for name in np.asarray(own[0]).tolist()]
         if sum(len(own[0]) for own in given) != len(names) or any(own[0].shape[1] != n for own in given):
             raise GatingError("Each identity needs one state, and all states must have the same length.")
-        x, n = np.concatenate([np.empty((0, n)), *(own[0] for own in given)]), n * any(own[1] is not None for own in given)
+        x, n = (
+            np.concatenate([np.empty((0, n)), *(own[0] for own in given)]),
+            n * any(own[1] is not None for own in given),
+        )
         P = [np.full((len(own[0]), n, n), np.nan) if own[1] is None else own[1] for own in given]
         return cls(scan, np.array(names, np.int64), x, np.concatenate([np.empty((0, n, n)), *P]))
 
@@ -132,7 +137,11 @@ def _pairs(a: _Side, b: _Side, c: float, ndim: int) -> Candidates:
     if len(i) and len(j) and a.x[:, :ndim].shape[1] != b.x[:, :ndim].shape[1]:
         raise GatingError(f"The truth and the tracks both need {ndim} states of position.")
     trees = (KDTree(np.column_stack([own.x[k, :ndim] / c, 2.0 * own.scan[k]])) for own, k in ((a, i), (b, j)))
-    near = next(trees).sparse_distance_matrix(next(trees), 1 + 1e-9, output_type="ndarray") if len(i) and len(j) else None
+    near = (
+        next(trees).sparse_distance_matrix(next(trees), 1 + 1e-9, output_type="ndarray")
+        if len(i) and len(j)
+        else None
+    )
     if near is None:
         return Candidates(i[:0], j[:0], np.empty((0, ndim)), np.empty(0))
     near = near[np.lexsort((near["j"], near["i"]))]
@@ -148,10 +157,14 @@ def _identities(a: _Side, b: _Side, pairs: Candidates, saving: Floats) -> tuple[
     rivals = np.bincount(pairs.track)[pairs.track] + np.bincount(pairs.measurement)[pairs.measurement] > 2
     contested = set((scan := a.scan[pairs.track])[rivals].tolist())
     numbers, starts = np.unique(scan, return_index=True)
-    for k, start, end in zip(numbers.tolist(), starts.tolist(), [*starts[1:].tolist(), len(scan)], strict=False):
+    for k, start, end in zip(
+        numbers.tolist(), starts.tolist(), [*starts[1:].tolist(), len(scan)], strict=False
+    ):
         if k in contested:
             own = np.arange(start, end)
-            kept[own] = _kept(pairs[own], saving[own], np.array([pair in last.items() for pair in named[start:end]]))
+            kept[own] = _kept(
+                pairs[own], saving[own], np.array([pair in last.items() for pair in named[start:end]])
+            )
         for i in range(start, end):
             if kept[i]:
                 target, track = named[i]

@@ -95,6 +95,11 @@ def to_innovations(
             "Expected Stone Soup tracks. Gather them from a tracker with: "
             "tracks = {track for _, live in tracker for track in live}."
         )
+    if any(hasattr(state, "precision") for track in given for state in track.states):
+        raise GatingError(
+            "These tracks come from an information updater, which keeps no S. Track with a KalmanUpdater, "
+            "which gives the same estimates."
+        )
     rows, distinct = defaultdict(list), {id(track): track for track in given if track.states}.values()
     if any(state.timestamp is None for track in distinct for state in track.states):
         raise GatingError("Every state of a track needs a timestamp.")

@@ -114,3 +114,11 @@ def test_bad_input(tracks):
 def test_stone_soup_is_never_imported():
     code = "import sys, gating.stonesoup; sys.exit('stonesoup' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_an_information_updater_is_refused_by_name():
+    from stonesoup.types.state import InformationState
+    from stonesoup.types.track import Track
+
+    with pytest.raises(g.GatingError, match="information updater"):
+        g.stonesoup.to_innovations(Track([InformationState([[0.0]], [[1.0]])]))

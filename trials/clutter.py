@@ -1,7 +1,5 @@
 """Monte Carlo trials in clutter. The tests run them small, and benchmarks/ in full."""
 
-from unittest import mock
-
 import numpy as np
 
 import gating as g
@@ -40,12 +38,6 @@ def diagnosed(rng, per_gate, runs, true_r=1.0, scene=scans):
     return np.mean(
         [(bool(v.findings), "r_too_small" in causes(v), v.status == "inconclusive") for v in verdicts], axis=0
     )
-
-
-def unguarded(rng, per_gate, runs, true_r=1.0):
-    """`diagnosed` on crossing targets, with the limit on false detections a gate lifted."""
-    with mock.patch("gating.fitting.scans.tuning._CROWDED", np.inf):
-        return diagnosed(rng, per_gate, runs, true_r, crossing)
 
 
 def tuned(rng, per_gate, runs):

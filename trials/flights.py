@@ -51,7 +51,7 @@ def px4_topics(rng, *, baro=2.0, gnss=0.5, jump=None, slow=0.0, seconds=150, ins
         "gnss_pos": (*fuse(rng, t, gnss, 0.5, axes=2, error=off + wander(rng, t, slow * 0.5)), 5.0),
         "mag": (*fuse(rng, t, 0.02, 0.05, q=1e-4, sigmas=3.0, axes=3), 3.0),
     }
-    flags = dict.fromkeys(["cs_baro_hgt", "cs_gps", "cs_mag"], True)
+    flags = dict.fromkeys(["cs_baro_hgt", "cs_gps", "cs_mag", "cs_mag_3d"], True)
     return [
         *(
             aid_source(name, t, innovation, S, sigmas=sigmas, instance=instance)

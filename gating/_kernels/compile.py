@@ -7,6 +7,7 @@ import hashlib
 import inspect
 import pickle
 import sys
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import types
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import lower_builtin, register_jitable, type_callable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -42,8 +43,25 @@ def fingerprint(module: str) -> str:
     return digest.hexdigest()[:8]
 
 
+class _Checked(IndexDataCacheFile):  # type: ignore[misc]
+    """Damaged machine code would still unpickle, and then crash the process, so each file has a checksum."""
+
+    def _save_data(self, name: str, data: Any) -> None:
+        super()._save_data(name, (zlib.crc32(packed := self._dump(data)), packed))
+
+    def _load_data(self, name: str) -> Any:
+        checksum, packed = super()._load_data(name)
+        if zlib.crc32(packed) != checksum:
+            raise pickle.UnpicklingError(name)
+        return pickle.loads(packed)
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """A damaged entry is compiled again, and one that cannot be saved is done without."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file.__class__ = _Checked
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:

@@ -24,7 +24,7 @@ from gating.cli.terminal import cannot_print, say
 from gating.cli.track import track_file
 from gating.cli.tune import tune_file
 
-__all__ = ["app", "main"]
+__all__ = ["app"]
 
 
 @contextmanager
@@ -89,8 +89,3 @@ def _root(
     ] = False,
 ) -> None:
     """Filter, gate and track measurements, and judge whether the filter is consistent."""
-
-
-def main() -> None:
-    """Run the command line."""
-    app(prog_name="gating")

@@ -49,6 +49,12 @@ def reporting_errors() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", GatingWarning)
             yield
+    except MemoryError:
+        say(
+            "Error: the input does not fit in memory. Split the file or, for crowded scans, narrow the gate.",
+            err=True,
+        )
+        raise typer.Exit(BAD_INPUT) from None
     except GatingError as error:
         listing = str(error).split("\n  ")  # only an indented line may follow
         say("Error: " + "\n  ".join(map(plain, listing)), err=True)

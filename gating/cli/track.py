@@ -76,7 +76,8 @@ def track_file(
     ] = None,
     out: options.Out = None,
     tracks: Annotated[
-        Path | None, option(options.OUTPUT, "--out-tracks", "Write a row for every track at every scan.", "FILE")
+        Path | None,
+        option(options.OUTPUT, "--out-tracks", "Write a row for every track at every scan.", "FILE"),
     ] = None,
     region: Region = None,
 ) -> None:
@@ -89,5 +90,16 @@ def track_file(
 
     with reporting_errors():
         box = region_of(region, output)
-    job = partial(track_file, inputs, asdict(times), asdict(life), truth, scoring, box, (out, tracks), output.force, stored)
+    job = partial(
+        track_file,
+        inputs,
+        asdict(times),
+        asdict(life),
+        truth,
+        scoring,
+        box,
+        (out, tracks),
+        output.force,
+        stored,
+    )
     run(job, output, inputs.files, [out, tracks, stored.baseline])

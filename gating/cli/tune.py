@@ -60,5 +60,7 @@ def tune_file(
     from gating.jobs.tune import tune_file
 
     reading = asdict(times) | {"by": by, "skip_held": skip_held or None}
-    job = partial(tune_file, inputs, reading, asdict(life), scoring, fitting, pool, holdout, out, output, workers)
+    job = partial(
+        tune_file, inputs, reading, asdict(life), scoring, fitting, pool, holdout, out, output, workers
+    )
     return run(job, output, inputs.files, [out])

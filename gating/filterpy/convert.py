@@ -35,9 +35,16 @@ def to_innovations(saver: Any) -> Innovations:
     entries, last = [], None
     for k, (y, S, z) in enumerate(zip(saver["y"], saver["S"], saver["z"], strict=True)):
         fresh = np.asarray(z, object).flat[0] is not None
-        if fresh and not np.any(S):
+        # The gain follows from S, so where only the gain has changed, S is an earlier update's.
+        stale = bool(
+            last and "K" in saver.keys and np.array_equal(S, last[1]) and not np.array_equal(y, last[0])
+        )
+        if fresh and (
+            not np.any(S) or (stale and not np.allclose(saver["K"][k - 1], saver["K"][k], 1e-9, 0))
+        ):
             raise GatingError(
-                f"At save {k}, S is 0. A sequential or steady-state update does not refresh it."
+                f"At save {k}, S is not that update's. update_sequential and update_steadystate do not refresh it. "
+                "Use update, or log each residual and its S for Innovations.from_arrays."
             )
         if fresh and not (last and np.array_equal(y, last[0]) and np.array_equal(S, last[1])):
             entries.append(entry(np.size(y), k, y, S, z))

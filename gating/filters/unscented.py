@@ -28,16 +28,22 @@ _propagate, _project = Extended.propagate, Extended.project
 class Unscented(Extended):
     point = Vector(N)
     centre = Vector(N + M)  # y₀
+    linear = Vector(N + M)
     B = Matrix(N + ONE, N + M)  # by rows: each Bⱼ, and then the central point's term
     G = Matrix(N, N)
 
     @inline
     def transform(self, belief: Belief, g: Function, dt: float, mean: Array, A: Array) -> int:
-        """Find ȳ, A and B, once g has been evaluated at x. False if it does not exist at some point."""
+        """Find ȳ, A and B, once g has been evaluated at x. False if it does not exist at some point.
+
+        An angle's offset is taken on the turn that is nearest its linear part, which A holds on entry. Wrapped to
+        half a turn, the offsets of an unknown heading would be small, and it would seem known.
+        """
         n, m, B, reach = self.n, g.m, self.B, math.sqrt(self.n)
         copy_vector(g.value, self.centre, m)
         for j in range(n):
             for i in range(m):
+                self.linear[i] = reach * A[i, j] if g.angles[i] else 0.0
                 A[i, j], B[j, i] = 0.0, 0.0
             for side in range(2):
                 sign = 1.0 - 2.0 * side
@@ -45,8 +51,9 @@ class Unscented(Extended):
                     self.point[i] = belief.x[i] + sign * reach * belief.L[i, j]
                 if not g.evaluate(self.point, dt, VALUE):
                     return False
-                for i in range(m):  # from y₀, the short way round for angles
-                    offset = wrap(g.value[i] - self.centre[i]) if g.angles[i] else g.value[i] - self.centre[i]
+                for i in range(m):
+                    offset, expected = g.value[i] - self.centre[i], sign * self.linear[i]
+                    offset = expected + wrap(offset - expected) if g.angles[i] else offset
                     A[i, j] += sign * offset / (2 * reach)
                     B[j, i] += offset
         for i in range(m):
@@ -64,7 +71,13 @@ class Unscented(Extended):
         if f.linear or belief.unknowns:  # sigma points cannot span an infinite variance
             _propagate(self, belief, dt)
             return
-        f.evaluate(belief.x, dt, NOISE)
+        turns = 0.0
+        for i in range(n):
+            turns += f.angles[i]
+        if turns:
+            _propagate(self, belief, dt)
+        else:
+            f.evaluate(belief.x, dt, NOISE)
         copy(f.noise, self.G, n, n)
         self.transform(belief, f, dt, self.mean, self.W)
         for j in range(n + 1):
@@ -77,8 +90,19 @@ class Unscented(Extended):
     def project(self, belief: Belief, h: Function, row: Row) -> int:
         if h.linear or belief.unknowns:
             return _project(self, belief, h, row)
-        if not h.evaluate(belief.x, 0.0, NOISE):
+        # Only the state's own angles can take a reading round the circle. A place near the sensor cannot.
+        widest = 0.0
+        for i in range(self.n):
+            for j in range(i + 1 if self.f.angles[i] else 0):
+                widest = max(widest, abs(belief.L[i, j]))
+        wide = widest * math.sqrt(self.n) > 1.0
+        if not (_project(self, belief, h, row) if wide else h.evaluate(belief.x, 0.0, NOISE)):
             return False
+        for i in range(self.m):
+            for j in range(self.n):
+                self.HL[i, j] = 0.0
+                for k in range(j, self.n if wide else 0):
+                    self.HL[i, j] += h.jacobian[i, k] * belief.L[k, j] * self.f.angles[k]
         self.take_noise(h, row)
         if not self.transform(belief, h, 0.0, self.expected, self.HL):
             return False

@@ -84,7 +84,10 @@ def _settings(model: Model, free: Iterable[str], paces: Mapping[str, Pace]) -> t
                 f"The sensors are {listed([*sensors], 20)}."
                 + (f" The modes have {listed(modal_names, 20)}." if modal_names else "")
             )
-        for name in owners:
+        suited = [name for name in owners if SENSOR_ERRORS[kind].suits(model, name)]
+        if not suited:
+            raise GatingError(f"free has {item!r}, but in this model {listed(owners)} cannot have a {kind}.")
+        for name in suited:
             if name not in paces:
                 raise GatingError(
                     f"{item} cannot be fitted: that needs rows of {name!r} at two times or more."

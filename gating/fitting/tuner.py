@@ -16,6 +16,7 @@ from gating.filtering.engine import check_state
 from gating.filtering.problem import Problem
 from gating.fitting import runs
 from gating.fitting.budget import limited, stopped
+from gating.fitting.choices import chosen
 from gating.fitting.evidence import Evidence
 from gating.fitting.fit import Fit
 from gating.fitting.objectives.reference import references_of
@@ -51,7 +52,9 @@ class Given(NamedTuple):
     """The arguments of a `Tracker` that were given, but for the model and the gate."""
 
     @classmethod
-    def of(cls, model: Any, z: Any, t: Any, u: Any, prior: Any, t0: Any, gate: Any, **life: Any) -> tuple[Model, Given]:
+    def of(
+        cls, model: Any, z: Any, t: Any, u: Any, prior: Any, t0: Any, gate: Any, **life: Any
+    ) -> tuple[Model, Given]:
         """``model`` may be a `Tracker`, whose settings hold wherever no argument is given."""
         life = {key: own for key, own in life.items() if own is not None}
         if not isinstance(model, Model) and hasattr(model, "settings"):
@@ -80,7 +83,9 @@ def with_references(
 ) -> tuple[list[Problem], list[Reference]]:
     """The logs, and a reference for each."""
     if runs.are_scans(given.z) or given.life:
-        raise GatingError("Here truth goes with one target's own measurements. For scans and their truth, use tune.")
+        raise GatingError(
+            "Here truth goes with one target's own measurements. For scans and their truth, use tune."
+        )
     problems = runs.problems_of(model, given.z, given.t, given.u, given.prior, given.t0, as_gate(given.gate))
     return problems, references_of(truth, problems, thin)
 
@@ -132,7 +137,9 @@ def _to_labels(
     several = isinstance(truth, list | tuple)
     scenes, truths = (collected(given.z), truth) if several else ([given.z], [truth])
     if len(scenes) != len(truths) or not all(map(runs.are_scans, scenes)) or not scenes:
-        raise GatingError("Give a list of scans and its truth, or a list of such scenes and a truth for each.")
+        raise GatingError(
+            "Give a list of scans and its truth, or a list of such scenes and a truth for each."
+        )
     if freedom.free or "birth" not in given.life:
         raise GatingError("A fit of scans to their truth needs birth=, and takes no free=.")
     share = HOLDOUT if holdout is None else holdout and fraction(holdout, "holdout")
@@ -212,7 +219,8 @@ def tune(
     free : sequence of str
         Sensor errors to fit too: ``"delay[gps]"``, ``"offset[radar]"``, ``"scale[odometer]"`` or ``"wander[gps]"``.
         ``"offset[radar][bearing]"`` is one component, and ``"wander[gps][std]"`` leaves tau as it is.
-        There are also ``"outliers[gps]"``, ``"jitter[gps]"`` and, for a `Switching` motion, ``"dwell"``, ``"share"``
+        There are also ``"outliers[gps]"``, ``"jitter[gps]"``, ``"mount[gps]"``, ``"sign[gyro]"``
+        and, for a `Switching` motion, ``"dwell"``, ``"share"``
         and ``"sensor_scale[MODE]"``.
     bounds : dict, optional
         ``{name: (low, high)}``, in the units of ``fit.parameters``, with None for no bound.
@@ -259,12 +267,16 @@ def tune(
     freedom = Freedom(Q, R, free, bounds)
     if truth is not None and (given.life or runs.are_scans(given.z)):
         if align:
-            raise GatingError("align is for one target's reference. Put the truth in the scans' clock and frame.")
+            raise GatingError(
+                "align is for one target's reference. Put the truth in the scans' clock and frame."
+            )
         with limited(max_time), showing(progress, "settings tried") as advance:
             options = {"cutoff": cutoff, "near": near, "alpha": alpha, "advance": advance}
             return _to_labels(model, freedom, given, truth, holdout, **options)._noting(stopped())
     if cutoff is not None or near is not None:
         raise GatingError("cutoff and near go with scans and their truth.")
+    if free and not runs.are_scans(given.z):
+        model = chosen(model, [*map(str, free)], runs.problems_of(model, given.z, t, u, prior, t0, None))
     truth = asking(truth, align)
     with limited(max_time), showing(progress, "passes over the data") as advance:
         if truth is not None:

@@ -208,6 +208,8 @@ def describe(
         )
         value, times = _value(space, i, theta[i]) * growth[i].item(), "×" if kinds[i] == "factor" else ""
         parameters[name] = Parameter._deferred(value, find, kinds[i])
+        if kinds[i] == "sign":
+            continue
         if side and i not in fixed:
             if i not in untold and not (side < 0 and space.floored[i]):
                 warnings.append(_bound_warning(space, i, side))

@@ -27,6 +27,10 @@ class Knob:
     """The value is a variance."""
     since: float = float("-inf")
     """When it was last changed."""
+    most: float = float("inf")
+    """The greatest value that the autopilot allows."""
+    blend: str = ""
+    """Another parameter, with which it is blended by the reading's quality."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,20 @@ import pandas as pd
 from gating._base.printing import plain
 from gating.errors import GatingError
 
+_FORMATS = {
+    ".toml",
+    ".csv",
+    ".yaml",
+    ".yml",
+    ".json",
+    ".xml",
+    ".html",
+    ".xlsx",
+    ".parquet",
+    ".npz",
+    ".mat",
+    ".gz",
+}
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 
 
@@ -56,7 +70,7 @@ class Destination:
             safe.to_csv(file, index=False, header=[str(_inert(name)) for name in frame], lineterminator="\n")
 
 
-def claim(path: Path, *, force: bool = False, inputs: Iterable[Path] = ()) -> Destination:
+def claim(path: Path, *, force: bool = False, inputs: Iterable[Path] = (), kind: str = "") -> Destination:
     """Check that ``path`` can be written.
 
     Parameters
@@ -66,10 +80,14 @@ def claim(path: Path, *, force: bool = False, inputs: Iterable[Path] = ()) -> De
         Whether an existing file may be replaced.
     inputs : iterable of Path
         Files that may never be replaced, under any of their names.
+    kind : str
+        The suffix of what will be written. A name that promises another format is refused.
     """
+    if kind and path.suffix.lower() in _FORMATS - {kind}:
+        raise GatingError(f"{path}: this output is {kind[1:].upper()}, so end its name with {kind}.")
     try:
         if path.exists():
-            if any(source.exists() and path.samefile(source) for source in inputs):
+            if any(_is_same(path, source) for source in inputs):
                 raise GatingError(
                     f"{path}: this is an input, which is never overwritten. Choose another name."
                 )
@@ -85,6 +103,12 @@ def claim(path: Path, *, force: bool = False, inputs: Iterable[Path] = ()) -> De
     if not os.access(folder, os.W_OK | os.X_OK):
         raise GatingError(f"{path}: the folder {path.parent} is not writable.")
     return Destination(path, force)
+
+
+def _is_same(path: Path, source: Path) -> bool:
+    if str(source) == "-":
+        return os.path.samestat(path.stat(), os.fstat(0))
+    return source.exists() and path.samefile(source)
 
 
 def _exists(path: Path) -> GatingError:

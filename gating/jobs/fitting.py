@@ -70,7 +70,11 @@ def needs_accuracy(inputs: Inputs, scatter: str) -> GatingError:
 def check_settled(inputs: Inputs, fit: Fit) -> None:
     """Refuses to write noise that was only guessed, and that the data left open."""
     noise = (own for name, own in fit.parameters.items() if name.partition("[")[0] not in SENSOR_ERRORS)
-    if fit._guessed and not math.isnan(fit.log_likelihood) and any(own.interval == (0, math.inf) for own in noise):
+    if (
+        fit._guessed
+        and not math.isnan(fit.log_likelihood)
+        and any(own.interval == (0, math.inf) for own in noise)
+    ):
         raise GatingError(f"{inputs.spelled}: no model was written. {' '.join(fit.warnings)}")
 
 

@@ -6,7 +6,6 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from gating._base import time
 from gating.jobs.job import Job

@@ -9,7 +9,7 @@ from typing import Any
 from gating.errors import GatingError
 from gating.filtering.problem import Problem
 from gating.fitting.budget import limited
-from gating.fitting.improving.improver import constraints_of, improved
+from gating.fitting.improving.choice import constraints_of, improved
 from gating.fitting.improving.result import Improvement
 from gating.fitting.objectives.reference import references_of
 from gating.fitting.space import Freedom
@@ -27,7 +27,13 @@ from gating.presenting.summary import Summary
 
 
 def improve_file(
-    inputs: Inputs, reading: dict[str, Any], life: dict[str, float | None], fitting: Fitting, holdout: float, out: Path | None, force: bool
+    inputs: Inputs,
+    reading: dict[str, Any],
+    life: dict[str, float | None],
+    fitting: Fitting,
+    holdout: float,
+    out: Path | None,
+    force: bool,
 ) -> Summary:
     """``reading`` and ``life`` have keys of the model file's ``[data]`` and ``[tracker]``."""
     if not 0 <= holdout < 1:

@@ -28,8 +28,9 @@ from gating.io.readers.geodesy import LocalPlane
 from gating.io.readers.recording import Recording, Series
 from gating.io.readers.references import TruthTable, read_truth
 from gating.io.readers.registry import contents_of
-from gating.io.readers.usual import usual_columns
+from gating.io.readers.usual import position_keys, usual_columns
 from gating.io.tables.table import Table, fold
+from gating.io.tables.units import LENGTH
 from gating.io.text import quoted
 from gating.jobs.options import Inputs
 from gating.models import Model
@@ -96,7 +97,11 @@ def prepare(
     """
     if not flags.data:
         raise GatingError("Missing argument DATA. Give a file of measurements, or a program in --run.")
-    destination = None if out is None else claim(out, force=force, inputs=flags.files)
+    destination = (
+        None
+        if out is None
+        else claim(out, force=force, inputs=flags.files, kind=".toml" if guess else ".csv")
+    )
     columns = _columns(flags)
     if len({os.path.realpath(path) for path in flags.data}) < len(flags.data):
         raise GatingError("a file is given twice, so its rows would count twice.")
@@ -131,6 +136,7 @@ def prepare(
             )
     recording, reference = read_recording(files, spec, model), None
     spec = spec.model_copy(update={"sensors": spec.sensors | recording.completed})
+    model = spec.build_model() if recording.mounts else model
     if flags.reference is not None:
         doing(f"Reading {flags.reference}")
         how = "--reference-topic, or topic under [reference]"
@@ -177,7 +183,7 @@ def _columns(flags: Inputs) -> dict[str, Any]:
         raise GatingError("give --columns, or --lat and --lon, but not both.")
     if flags.lat is not None:
         return {"latitude": flags.lat, "longitude": flags.lon}
-    return {} if flags.columns is None else {"columns": [name.strip() for name in flags.columns.split(",")]}
+    return {} if flags.columns is None else position_keys([name.strip() for name in flags.columns.split(",")])
 
 
 def _reference_keys(flags: Inputs) -> dict[str, Any]:
@@ -229,7 +235,7 @@ def _from_flags(table: Table, flags: Inputs, columns: dict[str, Any], guess: boo
         if "std_columns" in table.offers.get("position", ()):
             columns["std_columns"] = []
     elif "std_columns" in columns:
-        stds = np.concatenate([table.numbers(column) for column in columns["std_columns"]])
+        stds = np.concatenate([table.quantity(column, LENGTH) for column in columns["std_columns"]])
         stated = float(np.median(stds[stds > 0])) if (stds > 0).any() else None
     q, std = _noise(flags, stated or (CONSUMER_STD if guess and "latitude" in columns else None), guess)
     if not columns:
@@ -257,7 +263,9 @@ def _sensor_labels(table: Table, measured: list[Any]) -> tuple[str | None, list[
     if (column := table.find(["sensor", "sensor_id", "sensor_name"])) is None:
         return None, []
     labels = np.array(table.text(column), object)
-    found = {fold(own): own for own in sorted(set(labels[~np.isnan(table.numbers(measured[0]))]), reverse=True)}
+    found = {
+        fold(own): own for own in sorted(set(labels[~np.isnan(table.numbers(measured[0]))]), reverse=True)
+    }
     return column, sorted(found.values()) if 1 < len(found) <= _MOST_SENSORS and all(labels) else []
 
 

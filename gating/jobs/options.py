@@ -362,7 +362,7 @@ class Fitting:
         option(
             FIT,
             "--free",
-            "Fit this too: delay, offset, scale, wander, outliers, jitter, dwell or share. Name one "
+            "Fit this too: delay, offset, scale, wander, mount, sign, outliers, jitter, dwell or share. Name one "
             "sensor as in 'delay[gps]'. It may be repeated.",
             "NAME",
         ),

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gating._base.arguments import real
 from gating._base.covariance import expand_rows
 from gating._base.printing import listed
 from gating._base.time import earlier
@@ -15,7 +16,6 @@ from gating.errors import GatingError
 from gating.io.readers.recording import Series
 from gating.jobs.job import Job
 from gating.jobs.options import Inputs, Scoring
-from gating._base.arguments import real
 
 
 @dataclass(frozen=True)

@@ -44,8 +44,10 @@ def study(
         f"{own._label()}: " * bool(own.setting) + text
         for own in found.results
         for text in scene._unmet({name: metric.mean for name, metric in own.metrics.items()})
-        + [f"FAILED: only {percent(own.as_expected or 0)} of the runs get the verdict that the scenario expects."]
-        * (own.as_expected is not None and own.as_expected <= 0.5)
+        + [
+            f"FAILED: only {percent(own.as_expected or 0)} of the runs get the verdict that the scenario expects."
+        ]
+        * (not sweep and own.as_expected is not None and own.as_expected <= 0.5)
     ]
     summary = Summary(
         "",
@@ -71,7 +73,7 @@ def once(
     if out and truth and out.resolve() == truth.resolve():
         raise GatingError("--out and --out-truth are the same file.")
     stored.require_file()
-    files = [claim(path, force=force, inputs=sources) if path else None for path in (out, truth)]
+    files = [claim(path, force=force, inputs=sources, kind=".csv") if path else None for path in (out, truth)]
     doing(f"Simulating {scene.name}")
     simulation = scene.simulate(seed)
     doing(f"Tracking and scoring {scene.name}")
@@ -88,7 +90,11 @@ def once(
     closing = [f"That is {'not ' * (not expected)}the verdict that the file expects."] * (
         expected is not None
     )
-    closing += [f"This is the filter {plain(names[0])}. Give --runs to compare all {len(names)}."] if names[1:] else []
+    closing += (
+        [f"This is the filter {plain(names[0])}. Give --runs to compare all {len(names)}."]
+        if names[1:]
+        else []
+    )
     known = {"scenario": scene.name, "metrics": as_json(metrics)}
     unmet = scene._unmet(metrics)
     own = replace(

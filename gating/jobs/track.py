@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gating._base.data import as_json
 from gating._base.printing import counted, number, paragraph
 from gating._base.progress import doing
 from gating.comparing.snapshot import Snapshot
 from gating.diagnostics import check
 from gating.errors import GatingError
 from gating.io.formats.documents import within
+from gating.io.output import claim
 from gating.io.readers.recording import Series
 from gating.jobs import fitting as flags
 from gating.jobs.baselines import held_to
@@ -26,12 +28,10 @@ from gating.jobs.options import Baseline, Inputs, Scoring
 from gating.jobs.scans import Scans, check_scoring, scans_of
 from gating.presenting.runs import Scene, of_run
 from gating.presenting.summary import Summary
+from gating.presenting.trackers import scored_at
 from gating.tracking.files import tracker_of
 from gating.tracking.results import Tracking
 from gating.tracking.scoring import Labels, default_cutoff
-from gating.presenting.trackers import scored_at
-from gating.io.output import claim
-from gating._base.data import as_json
 
 
 def track_file(
@@ -53,7 +53,7 @@ def track_file(
     out, every = outs
     if out and every and out.resolve() == every.resolve():
         raise GatingError("--out and --out-tracks are the same file.")
-    whole = every and claim(every, force=force, inputs=inputs.files)
+    whole = every and claim(every, force=force, inputs=inputs.files, kind=".csv")
     check_scoring(inputs, scoring)
     job = prepare(inputs, out, force, data=reading, tracker=life)
     series = job.recording.whole()
@@ -104,9 +104,13 @@ def _against_truth(
         return {}, []
     truth = job.reference.targets(series, job.model)
     with within(job.reference.table.path):
-        labels = Labels.of(truth, result, default_cutoff([result]) if scoring.cutoff is None else scoring.cutoff)
+        labels = Labels.of(
+            truth, result, default_cutoff([result]) if scoring.cutoff is None else scoring.cutoff
+        )
     if scoring.near is None and labels.is_partial(result._history):
-        notes.append("Some lasting tracks are near no labelled target, and count as false. If they are real, give --near.")
+        notes.append(
+            "Some lasting tracks are near no labelled target, and count as false. If they are real, give --near."
+        )
     found, near = labels.score(result, bool(scoring.near)), bool(scoring.near)
     figures = {name: own for name, own in found.summary.items() if name != "nees"}
     text = (

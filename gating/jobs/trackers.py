@@ -34,12 +34,21 @@ def fit_tracker(
     job, parts = jobs[0], [own.recording.whole() for own in jobs]
     found, tracker = [*map(scans_of, jobs, parts)], tracker_of(job.spec)
     unstated, scans = flags.is_guess(job, inputs), [own.scans for own in found]
-    settings = flags.freedom_of(job, fitting) | {"robust": fitting.robust, "max_time": fitting.max_time}
+    settings: dict[str, Any] = flags.freedom_of(job, fitting) | {
+        "robust": fitting.robust,
+        "max_time": fitting.max_time,
+    }
     settings |= {"holdout": holdout, "progress": True, "white": fitting.white or unstated}
     if job.reference is not None:
         if scoring is None:
-            raise GatingError("improve takes no --reference for scans. Improve the model, then tune it to the reference.")
-        truths = [own.reference.targets(series, job.model) for own, series in zip(jobs, parts, strict=True) if own.reference]
+            raise GatingError(
+                "improve takes no --reference for scans. Improve the model, then tune it to the reference."
+            )
+        truths = [
+            own.reference.targets(series, job.model)
+            for own, series in zip(jobs, parts, strict=True)
+            if own.reference
+        ]
         settings |= {"truth": truths, "cutoff": scoring.cutoff, "near": scoring.near}
     begin("Tuning the tracker", parts)
     with within(inputs.spelled):
@@ -49,14 +58,22 @@ def fit_tracker(
     if unstated and not fitting.white and job.reference is None and not fit._is_white(None):
         raise flags.needs_accuracy(inputs, fits.noise_of(fit)[-1])
     fit = _worded(fit, radians, flags.tuning_command(job, inputs))
-    notes = list(dict.fromkeys([*flags.notes_on(job, parts, inputs, fitting), *(note for own in found for note in own.notes)]))
+    notes = list(
+        dict.fromkeys(
+            [*flags.notes_on(job, parts, inputs, fitting), *(note for own in found for note in own.notes)]
+        )
+    )
     read: dict[str, Any] = {"rows": sum(len(own.recording.table) for own in jobs), "by": None, "notes": notes}
+    summary: Summary = fit._summary()
     return replace(
-        fit._summary(),
+        summary,
         opening="\n".join(own.heading() for own in jobs),
         remarks=notes,
         closing=_written(job, inputs, fit),
-        data=lambda: read | ({"fits": [{"group": None, **fit.to_dict()}]} if scoring else {"improvement": fit.to_dict()}),
+        data=lambda: (
+            read
+            | ({"fits": [{"group": None, **fit.to_dict()}]} if scoring else {"improvement": fit.to_dict()})
+        ),
     )
 
 
@@ -85,5 +102,3 @@ def _worded(fit: Fit, radians: Radians, command: str) -> Fit:
     return replace(
         fit, warnings=tuple(warnings), after=after, _before=lambda: fit.before._as_written(radians, command)
     )
-
-

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import Any, NamedTuple
 
-from gating._base.notes import About, about
 from gating._base.printing import counted, table
 from gating.errors import GatingError
 from gating.fitting import tune
-from gating.fitting.evidence import model_note
-from gating.fitting.extensions import SENSOR_ERRORS
 from gating.fitting.fit import Fit
 from gating.io.formats.documents import within
 from gating.io.formats.model_writer import model_text
@@ -139,14 +134,17 @@ def _scenes(inputs: Inputs) -> list[Inputs]:
     if len(truths := inputs.references or []) < 2:
         return [inputs]
     if len(truths) != len(inputs.data):
-        raise GatingError(f"give one --reference for each file of DATA, in their order: {len(inputs.data)}, not {len(truths)}.")
-    return [replace(inputs, data=[data], references=[truth]) for data, truth in zip(inputs.data, truths, strict=True)]
+        raise GatingError(
+            f"give one --reference for each file of DATA, in their order: {len(inputs.data)}, not {len(truths)}."
+        )
+    return [
+        replace(inputs, data=[data], references=[truth])
+        for data, truth in zip(inputs.data, truths, strict=True)
+    ]
 
 
 def _crowded(job: Job, series: Series) -> list[str]:
-    fixed = [
-        own for own in series.readings.values() if own.at is None and job.group is None
-    ]
+    fixed = [own for own in series.readings.values() if own.at is None and job.group is None]
     text = "Many rows share a time. If they are detections of several targets, give --birth-speed."
     return [text] * any(len(set(own.t.tolist())) < 0.7 * len(own.t) for own in fixed)
 

@@ -127,9 +127,19 @@ def against_truth(fit: Fit) -> list[Part]:
 def _life(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a tracker's settings that a fit may change, and that it uses."""
     gate, by_report = as_gate(settings["gate"]), settings["max_coast"] is not None
-    keys = ("max_coast", "confirm_within", "target_density", "detection_probability", "clutter_density", "max_range")
+    keys = (
+        "max_coast",
+        "confirm_within",
+        "target_density",
+        "detection_probability",
+        "clutter_density",
+        "max_range",
+    )
     found = {"gate": gate and gate.probability, "confirm": list(settings["confirm"])}
-    found |= {"max_misses": None if by_report else settings["max_misses"], **{key: settings[key] for key in keys}}
+    found |= {
+        "max_misses": None if by_report else settings["max_misses"],
+        **{key: settings[key] for key in keys},
+    }
     return {key: own for key, own in found.items() if own is not None}
 
 
@@ -138,11 +148,14 @@ def tracker_of(fit: Fit) -> list[Part]:
     if (found := fit.tracks) is None:
         return []
     shown = {
-        key: ", ".join(f"{each:g} ({name})" if len(fit.model.sensors) > 1 else f"{each:g}" for name, each in own.items())
+        key: ", ".join(
+            f"{each:g} ({name})" if len(fit.model.sensors) > 1 else f"{each:g}" for name, each in own.items()
+        )
         if isinstance(own, Mapping)
         else own
         for key, own in _life(found.settings).items()
-        if key not in ("detection_probability", "clutter_density") or not any(name.startswith("Pd[") for name in fit.parameters)
+        if key not in ("detection_probability", "clutter_density")
+        or not any(name.startswith("Pd[") for name in fit.parameters)
     }
     before, after = (
         f"{counted(own.count, 'track')}" + f" of {number(own.length)} detections on average" * bool(own.count)
@@ -152,7 +165,12 @@ def tracker_of(fit: Fit) -> list[Part]:
     if found.kept and found.settings["model"] is not fit.model:
         texts.append("The fitted noise broke more tracks than yours, so the tracker keeps yours.")
     return [
-        Part("The tracker", ["; ".join(f"{key} = {own}" for key, own in shown.items())], shown=Shown.ALWAYS, lead="Tracker: "),
+        Part(
+            "The tracker",
+            ["; ".join(f"{key} = {own}" for key, own in shown.items())],
+            shown=Shown.ALWAYS,
+            lead="Tracker: ",
+        ),
         Part("Its tracks", texts, shown=Shown.ALWAYS, lead="Tracks: "),
     ]
 
@@ -209,7 +227,10 @@ def data_of(fit: Fit) -> dict[str, Any]:
         },
         **{name: None if verdict is None else verdict.to_dict() for name, verdict in judged.items()},
     } | (
-        {"tracker": _life(own.settings), "tracks": as_json({"before": own.before, "after": own.after, "kept": own.kept})}
+        {
+            "tracker": _life(own.settings),
+            "tracks": as_json({"before": own.before, "after": own.after, "kept": own.kept}),
+        }
         if (own := fit.tracks)
         else {}
     )

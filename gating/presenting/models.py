@@ -38,6 +38,10 @@ def _sensor(name: str, sensor: Any, own_noise: Floats | None, by_mode: bool) -> 
         said.append(f"time stamps are off by about {duration(sensor.jitter)}")
     if wander := sensor.wander:
         said.append(f"it wanders by {figures(wander.std)} over about {duration(wander.tau)}")
+    if (mount := getattr(sensor, "mount", None)) is not None:
+        said.append(f"it is mounted {number(mount[0])} forward and {number(mount[1])} to the left")
+    if getattr(sensor, "compass", False) and sensor._type == "heading":
+        said.append("it runs clockwise from north")
     if sensor.delay:
         said.append(f"it is {number(abs(sensor.delay))} s {'late' if sensor.delay > 0 else 'early'}")
     if np.any(sensor.offset):

@@ -15,13 +15,18 @@ _METHOD = (
 
 
 def scored_at(cutoff: float, near: bool) -> str:
-    return f"The cut-off is {cutoff:g}" + (f", and only tracks within {2 * cutoff:g} of a target count." if near else ".")
+    return f"The cut-off is {cutoff:g}" + (
+        f", and only tracks within {2 * cutoff:g} of a target count." if near else "."
+    )
 
 
 def summarise(fit: ScoredFit) -> Summary:
     assert fit.tracks is not None
     part, (before, after) = list(fit.scores.items())[-1]
-    headline = f"On the {part.replace(' ', '-')} scans, GOSPA goes from {number(before.gospa)} to {number(after.gospa)}, and the switches from {before.switches} to {after.switches}."
+    headline = (
+        f"On the {part.replace(' ', '-')} scans, GOSPA goes from {number(before.gospa)} to {number(after.gospa)}, "
+        f"and the switches from {before.switches} to {after.switches}."
+    )
     if fit.tracks.kept:
         headline = "The search found no tracker that beats yours, so yours is kept."
     rows = [

@@ -68,7 +68,10 @@ def with_filter(scene: ScenarioFile, old: Model, own: Filter) -> ScenarioFile:
     sections |= own.model_dump(exclude_unset=True, exclude={"sensors", "tracker"})
     for name, noise in own.sensors.items():
         old._index(name)
-        table, given = sections["sensors"][list(old.sensors)[old._index(name)]], noise.model_dump(exclude_unset=True)
+        table, given = (
+            sections["sensors"][list(old.sensors)[old._index(name)]],
+            noise.model_dump(exclude_unset=True),
+        )
         table |= dict.fromkeys(("std", "cov") if given.keys() & {"std", "cov"} else ()) | given
     if own.tracker:
         sections["tracker"] = sections.get("tracker", {}) | own.tracker

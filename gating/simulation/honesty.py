@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,23 +63,33 @@ def with_truth(verdict: Verdict, simulation: Simulation, scores: Evaluation, sta
     rows, nees = scores._nees
     if not (outside := nees > chi2.isf(_TAIL, states)).any():
         return verdict
-    target, turning = (own[rows] for own in _manoeuvring(simulation))
+    target, turning = _manoeuvring(simulation)
+    target, turning = target[rows], turning[rows]
     share, calm = float(outside.mean()), outside[~turning].sum() / max((~turning).sum(), 1)
     evidence = f"The truth lies outside the {100 * (1 - _TAIL):g}% ellipse in {percent(share)} of the rows"
-    if interval := _excess(outside[turning], target[turning], max(_AT_ONSET, calm)):
-        share = float(outside[turning].mean())
-        evidence += f", and in {percent(share)} of those in a manoeuvre."
-        advice = "Use Switching, with a mode for the manoeuvres, and a gate of 0.9999. gating improve can fit one."
+    interval, fields = _excess(outside, target, _ALLOWED), dict[str, Any]()
+    lagging = _excess(outside[turning], target[turning], max(_AT_ONSET, calm))
+    if lagging or (interval and turning.any() and outside[turning].mean() > 2 * calm):
+        share, interval = (float(outside[turning].mean()), lagging) if lagging else (share, interval)
+        evidence += f", and in {percent(outside[turning].mean())} of those in a manoeuvre."
+        advice = (
+            "Use Switching, with a mode for the manoeuvres, and a gate of 0.9999. gating improve can fit one."
+        )
         if simulation._model.motion._mode_count > 1:
             advice = "Raise the largest q of the modes, and widen the gate to 0.9999."
         fields = of_tracks("manoeuvres", 0.0) | {"_headline": "the filter lags where the targets manoeuvre"}
-    elif verdict.findings or not (interval := _excess(outside, target, _ALLOWED)):
+    elif verdict.findings or not interval:
         return verdict
     else:
         evidence += f", and NEES averages {number(nees.mean())}."
         advice = "The residuals do not show it. Look for tracks that swap targets, or for a sensor's offset."
         fields = {"cause": "overconfident", "factor": None, "_rank": Rank.TRUTH, "_basis": Basis.TRUTH}
+    assert interval is not None
     finding = Finding(sensor=None, size=share, interval=interval, evidence=evidence, advice=advice, **fields)
     notes = verdict.notes if verdict.findings else ()
-    found = conclude(verdict._log, [*verdict.findings, finding], verdict.sensors, notes, verdict.alpha, verdict.tolerance)
-    return replace(verdict, status=found.status, findings=found.findings, notes=found.notes, _headline=found._headline)
+    found = conclude(
+        verdict._log, [*verdict.findings, finding], verdict.sensors, notes, verdict.alpha, verdict.tolerance
+    )
+    return replace(
+        verdict, status=found.status, findings=found.findings, notes=found.notes, _headline=found._headline
+    )

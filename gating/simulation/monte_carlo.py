@@ -85,9 +85,14 @@ def monte_carlo(
             advance()
     if len(failures) == runs * len(settings):
         raise GatingError(f"Every run failed. The first, with seed {failures[0].seed}: {failures[0].error}")
-    n, each = scene.model.motion._size, len(scene.filters) if FILTER in settings[0].values and tracker is None else 0
+    n, each = (
+        scene.model.motion._size,
+        len(scene.filters) if FILTER in settings[0].values and tracker is None else 0,
+    )
     results = (
-        total.result(min(n, own.scenario.model.motion._size), totals[k - k % each] if each and k % each else None)
+        total.result(
+            min(n, own.scenario.model.motion._size), totals[k - k % each] if each and k % each else None
+        )
         for k, (total, own) in enumerate(zip(totals, settings, strict=True))
     )
     return Study(scene.name, t, tuple(results), tuple(failures))

@@ -11,7 +11,6 @@ from gating.io.formats.model_file import SensorColumns
 from gating.io.formats.schemas import (
     Covariance,
     Deviations,
-    OutliersSpec,
     GateSpec,
     GaussianSpec,
     Margin,
@@ -19,6 +18,7 @@ from gating.io.formats.schemas import (
     Method,
     MotionSpec,
     Numbers,
+    OutliersSpec,
     Positive,
     SensorSpec,
     Spread,
@@ -225,7 +225,7 @@ class Expected(Section):
     cause: (
         Literal[
             "q_too_small", "q_too_large", "r_too_small", "r_too_large", "overconfident", "underconfident",
-            "correlated", "bias", "outliers", "lockout", "drift", "delay", "wander", "duplicate",
+            "correlated", "bias", "outliers", "lockout", "drift", "delay", "wander", "duplicate", "mount", "sign",
             "misregistration", "blind", "manoeuvres", "narrow_gate",
         ]
         | None

@@ -126,9 +126,16 @@ class Totals:
 
     def _less(self, first: Totals) -> dict[str, Estimate]:
         theirs = dict(zip(first.seeds, first.summaries, strict=True))
-        pairs = [(own, theirs[seed]) for seed, own in zip(self.seeds, self.summaries, strict=True) if seed in theirs]
+        pairs = [
+            (own, theirs[seed])
+            for seed, own in zip(self.seeds, self.summaries, strict=True)
+            if seed in theirs
+        ]
         names = [name for name in pairs[0][0] if name in pairs[0][1]] if pairs else []
-        return {name: _estimate(np.array([a[name] - b[name] for a, b in pairs], float), -math.inf) for name in names}
+        return {
+            name: _estimate(np.array([a[name] - b[name] for a, b in pairs], float), -math.inf)
+            for name in names
+        }
 
     def result(self, states: int, first: Totals | None = None) -> Result:
         runs = len(self.summaries)
@@ -200,7 +207,10 @@ class Study(Plottable):
                 "high": own.interval[1],
             }
             for result in self.results
-            for name, own in (*result.metrics.items(), *((f"{k} difference", v) for k, v in result.differences.items()))
+            for name, own in (
+                *result.metrics.items(),
+                *((f"{k} difference", v) for k, v in result.differences.items()),
+            )
         )
 
     def _groups(self) -> dict[str, list[Result]]:

@@ -41,9 +41,7 @@ def _estimates(result: Any, simulation: Simulation) -> list[tuple[Any, ...]]:
         own = (result._model if isinstance(result, Tracking) else result.model).state_names
         k = [own.index(name) for name in simulation._model.motion._state_names() if name in own]
     if isinstance(result, Tracking):
-        return [
-            (r.track, r.x[:, k], None if r.P is None else r.P[:, k][:, :, k]) for r in result._records
-        ]
+        return [(r.track, r.x[:, k], None if r.P is None else r.P[:, k][:, :, k]) for r in result._records]
     if isinstance(result, Run):
         seen = np.isfinite(result.P[:, 0, 0])
         return [
@@ -82,7 +80,12 @@ def _covered(simulation: Simulation, result: Any) -> Simulation:
 
 def judged(scenario: Scenario, simulation: Simulation, result: Any, scores: Evaluation) -> Verdict:
     """With the truth counted in."""
-    return with_truth(scenario._verdict(simulation, result), _covered(simulation, result), scores, len(_shared(scenario, simulation)))
+    return with_truth(
+        scenario._verdict(simulation, result),
+        _covered(simulation, result),
+        scores,
+        len(_shared(scenario, simulation)),
+    )
 
 
 def _shared(scenario: Scenario, simulation: Simulation) -> list[int]:

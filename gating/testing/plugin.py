@@ -6,12 +6,15 @@ import re
 import zlib
 from collections.abc import Callable, Generator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pytest
 
 _FLAG = "--update-baselines"
 _NOTE = "gating baseline"
-_PARSER = pytest.StashKey[pytest.Parser]()
+_PARSERS: WeakKeyDictionary[Any, Any] = (
+    WeakKeyDictionary()
+)  # by config; an old pytest has no stash, and loads this too
 
 
 def _offer_flag(parser: pytest.Parser, args: list[str]) -> None:
@@ -34,14 +37,14 @@ def pytest_load_initial_conftests(
     early_config: pytest.Config, parser: pytest.Parser, args: list[str]
 ) -> Generator[None, Any, None]:
     yield
-    early_config.stash[_PARSER] = parser
+    _PARSERS[early_config] = parser
     if {_FLAG, "--help", "-h"} & set(args):  # else wait, since collection may find another conftest.py
         _offer_flag(parser, args)
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
-    if _PARSER in session.config.stash:
-        _offer_flag(session.config.stash[_PARSER], list(session.config.invocation_params.args))
+    if session.config in _PARSERS:
+        _offer_flag(_PARSERS[session.config], list(session.config.invocation_params.args))
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:

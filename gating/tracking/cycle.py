@@ -52,6 +52,8 @@ class Cycle:
     life: Life
     associations: Sequence[NearestNeighbour]
     """One for each sensor."""
+    margin: float = 1.0
+    """The factor on P that the bank's model leaves out."""
 
     def step(self, state: State, scan: Detections) -> tuple[State, Record, Scan]:
         now, associate = state.seconds(scan.t), self.associations[scan.sensor]
@@ -195,6 +197,6 @@ class Cycle:
             frozen(detection[shown]),
             frozen(nis[shown]),
             frozen(x.copy()),
-            frozen(L @ L.mT.copy()),
+            frozen(L @ L.mT.copy() if self.margin == 1 else self.margin * L @ L.mT),
             score,
         )

@@ -6,13 +6,12 @@ reports, so long after its last. If the intensity of targets not yet heard from 
 
 from __future__ import annotations
 
-from scipy.spatial import KDTree
-
 import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from gating._base.arguments import Bools, Floats
 from gating.association.assignment import most_saving

@@ -49,7 +49,9 @@ class Labels:
         if not hasattr(truth, "columns"):
             raise GatingError(f"For scans, truth must be a table with t, target and {listed(names)}.")
         if missing := [name for name in ("t", "target", *names) if name not in truth.columns]:
-            raise GatingError(f"The truth has no column {missing[0]!r}. It needs t, target and {listed(names)}.")
+            raise GatingError(
+                f"The truth has no column {missing[0]!r}. It needs t, target and {listed(names)}."
+            )
         if not len(truth := truth.dropna(subset=["t", "target", *names])):
             raise GatingError("The truth has no row with a time, a target and a position.")
         t = np.array([record.t for record in tracking._records])
@@ -74,7 +76,9 @@ class Labels:
         x, reach = np.concatenate([own[1] for own in self.targets]), _NEAR * self.cutoff
         scan = np.repeat(self.scan, [len(own[0]) for own in self.targets])
         points = np.column_stack([rows.x[:, : self.axes], 2 * reach * rows.scan])
-        distance, index = KDTree(np.column_stack([x, 2 * reach * scan])).query(points, distance_upper_bound=reach)
+        distance, index = KDTree(np.column_stack([x, 2 * reach * scan])).query(
+            points, distance_upper_bound=reach
+        )
         return np.asarray(distance), x[np.minimum(index, len(x) - 1)]
 
     def _labelled(self, hits: Rows) -> Rows:
@@ -94,7 +98,9 @@ class Labels:
         if not len((hits := hits[distance < self.cutoff]).x):
             return hits.scan, np.empty(0)
         residual = history.linearised(hits)[0]
-        return history.sensor[hits.scan], (residual**2).sum(axis=1) / np.maximum((residual != 0).sum(axis=1), 1)
+        return history.sensor[hits.scan], (residual**2).sum(axis=1) / np.maximum(
+            (residual != 0).sum(axis=1), 1
+        )
 
     def score(self, tracking: Tracking, near: bool, part: Bools | None = None) -> Evaluation:
         """With ``near``, a track far from every target counts for nothing. ``part`` picks some of the scans."""

@@ -97,7 +97,9 @@ def sensing_of(
                     "unless the sensor's table in a file says degrees = true."
                 )
         if far is not None and not model.motion._axes:
-            raise GatingError("max_range needs a motion whose states begin with the position: x, y and so on.")
+            raise GatingError(
+                "max_range needs a motion whose states begin with the position: x, y and so on."
+            )
         far = math.inf if far in (None, math.inf) else real(far, "max_range", above=0)
         found.append(Sensing(pd, clutter, bounds, sensor._angles(), far))
     return found

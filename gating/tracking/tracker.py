@@ -78,6 +78,7 @@ class Tracker(Printable):
     target_density : float, optional
         With ``max_coast``: the targets in each unit of the measurement's volume, where they are. A report then goes
         to the track that is likeliest to have sent it there and then, given its usual pace, or starts a new one.
+        That is decided at the scatter, since slow error is common to a target's reports. P holds any margin.
     """
 
     def __init__(
@@ -101,7 +102,7 @@ class Tracker(Printable):
         target_density: float | None = None,
     ) -> None:
         self._settings = {key: own for key, own in locals().items() if key != "self"}
-        bank = Bank(model)
+        bank = Bank(model._with_margin(1.0) if target_density and isinstance(model, Model) else model)
         one_of(association, "association", tuple(_ASSOCIATIONS))
         check_state(model, birth, "birth")
         one_of(cost, "cost", ("likelihood", "nis"))
@@ -136,7 +137,10 @@ class Tracker(Printable):
                 )
             density = real(target_density, "target_density", above=0)
             associations = [MostIntense(own, gate, cost, True, density, life.max_coast) for own in sensing]
-        self._model, self._cycle = model, Cycle(bank, birth, gate, life, associations)
+        self._model, self._cycle = (
+            model,
+            Cycle(bank, birth, gate, life, associations, model.margin / bank.model.margin),
+        )
         self._state = State(Tracks.none(len(bank.engine.beliefs().memory)), np.empty(0, bool))
         self._history: deque[Record] = deque(maxlen=None if history is None else whole(history, "history", 0))
         self._max_delay = None if max_delay is None else time.duration(max_delay, "max_delay")

@@ -20,6 +20,9 @@ from typer.testing import CliRunner
 import gating as g
 from gating.cli import app
 from gating.io.readers import ros
+from gating.io.formats.model_writer import model_text
+from gating.jobs.job import prepare
+from gating.jobs.options import Inputs
 from gating.io.readers.registry import read_table
 
 FORMATS = ("bag", "db3", "mcap")
@@ -358,3 +361,97 @@ def test_the_guides_model_reads_a_real_bag_alike_in_all_formats(data, tmp_path):
         other = g.read_measurements(tmp_path / storage, model)
         np.testing.assert_equal(parts(other, "gps"), parts(z, "gps"))
         np.testing.assert_equal([other.controls.t, other.controls.u], [z.controls.t, z.controls.u])
+
+
+def with_static(folder, topics, transforms):
+    """``transforms`` has (parent, child, rotation, translation)."""
+    store, path = STORES[False], write(folder, topics, "db3")
+    values = [
+        {"header.frame_id": parent, "child_frame_id": child}
+        | vector("transform.rotation", rotation.as_quat())
+        | vector("transform.translation", translation)
+        for parent, child, rotation, translation in transforms
+    ]
+    tree = [message(store, "geometry_msgs/msg/TransformStamped", own) for own in values]
+    data = store.serialize_cdr(store.types[kind := "tf2_msgs/msg/TFMessage"](tree), kind)
+    with rosbag2.Writer(folder / "both", version=9) as writer, rosbag2.Reader(path.parent) as reader:
+        made = {
+            own.id: writer.add_connection(own.topic, own.msgtype, typestore=store)
+            for own in reader.connections
+        }
+        writer.write(writer.add_connection("/tf_static", kind, typestore=store), START, data)
+        for own, when, raw in reader.messages():
+            writer.write(made[own.id], when, raw)
+    return folder / "both"
+
+
+def test_static_transforms_turn_the_readings_and_give_the_mount(tmp_path):
+    side, yaw = Rotation.from_euler("xz", [90, 90], degrees=True), Rotation.from_euler("z", 0.4)
+    row = {"header.frame_id": "imu"} | vector("orientation", (yaw * side).as_quat())
+    row |= vector("angular_velocity", side.inv().apply([0, 0, 0.2]))
+    tree = [
+        ("base_link", "imu", side, [0, 0, 0]),
+        ("imu", "gps", side.inv(), side.inv().apply([0.5, -0.1, 1])),
+    ]
+    path = with_static(
+        tmp_path, {"/imu": (IMU, [row] * 5), "/fix": fixes(**{"header.frame_id": "gps"})}, tree
+    )
+    with pytest.warns(g.GatingWarning):
+        read = [one(path, own)[1][0, 0] for own in (g.TurnRate(std=1), g.Heading(std=1))]
+    assert read == pytest.approx([0.2, 0.4])
+    text = '[motion]\ntype="ctrv"\nq=1.0\nq_turn=1.0\n[sensors.gps]\ntype="position"\nstd=1.0\n'
+    (tmp_path / "m.toml").write_text(text)
+    job = prepare(Inputs([path], tmp_path / "m.toml"), None, False)
+    assert job.model.sensors["gps"].mount == pytest.approx([0.5, -0.1])
+    assert "mount" in model_text(job.spec, job.model)
+
+
+def test_positions_in_frames_that_nothing_joins_are_refused_by_name(tmp_path):
+    path = write(tmp_path, {"/odom": odometry(), "/fix": fixes()})
+    model = g.Model(g.CTRV(1, 1), {"a": g.Position(std=1), "b": g.Position(std=1)})
+    with pytest.raises(g.GatingError, match="'odom'"):
+        g.read_measurements(path, model, topic={"a": "/fix", "b": "/odom"})
+
+
+@pytest.mark.filterwarnings("ignore::gating.errors.GatingWarning")
+def test_a_receivers_velocity_and_aircraft_frames(tmp_path):
+    vel = {"header.frame_id": "gps"} | vector("twist.linear", [-3, 4, 0])
+    ned = {"header.frame_id": "odom_ned", "child_frame_id": "base_link_frd", "twist.twist.angular.z": 0.1}
+    ned |= vector("pose.pose.position", [10, 2, 0]) | vector(
+        "pose.pose.orientation", Rotation.from_euler("z", 0.3).as_quat()
+    )
+    path = write(tmp_path, {"/vel": ("geometry_msgs/msg/TwistStamped", [vel] * 3), "/odom": odometry(**ned)})
+    assert one(path, g.Speed(std=1), topic="/vel")[1][0] == 5
+    read = [one(path, kind(std=1), topic="/odom")[1][0] for kind in (g.Position, g.Heading, g.TurnRate)]
+    assert np.concatenate(read) == pytest.approx([2, 10, np.pi / 2 - 0.3, -0.1])
+
+
+@pytest.mark.parametrize("mode", ["FILE", "MESSAGE"])
+def test_one_file_of_a_compressed_bag_is_read(tmp_path, mode):
+    store, writer = STORES[False], rosbag2.Writer(tmp_path / "packed", version=9)
+    writer.set_compression(rosbag2.CompressionMode[mode], rosbag2.CompressionFormat.ZSTD)
+    with writer:
+        connection = writer.add_connection("/fix", FIX, typestore=store)
+        for k, row in enumerate(fixes()[1]):
+            writer.write(connection, START + k * STEP, store.serialize_cdr(message(store, FIX, row), FIX))
+    assert len(read_table(next((tmp_path / "packed").glob("*.db3*")))) == 5
+
+
+def test_one_file_of_a_split_bag_is_named_as_such(tmp_path):
+    path = write(tmp_path, {"/fix": fixes()}, "db3")
+    first, _ = (shutil.copy(path, tmp_path / f"run_{k}.db3") for k in (0, 1))
+    assert any("split" in own for own in read_table(first).notes)
+
+
+def test_a_range_from_humble(tmp_path):
+    store, kind = get_typestore(Stores.ROS2_HUMBLE), "sensor_msgs/msg/Range"
+    with rosbag2.Writer(tmp_path / "old", version=8) as writer:
+        connection = writer.add_connection("/sonar", kind, typestore=store)
+        for k in range(3):
+            writer.write(
+                connection, START + k * STEP, store.serialize_cdr(message(store, kind, {"range": 1.5}), kind)
+            )
+    with closing(sqlite3.connect(path := next((tmp_path / "old").glob("*.db3")))) as base, base:
+        base.execute("DELETE FROM message_definitions")
+        base.execute("UPDATE schema SET schema_version = 3")
+    assert read_table(path).numbers("range").tolist() == [1.5] * 3

@@ -221,3 +221,16 @@ def test_one_huge_measurement_is_a_finding(huge, gate):
     assert log.rejected[100] == bool(gate)
     assert "t = 100" in verdict.findings[0].evidence
     assert "NIS over 1e+100" in verdict.findings[0].evidence
+
+
+@pytest.mark.skipif(not hasattr(KalmanFilter, "update_sequential"), reason="filterpy 1.4 has none")
+def test_a_saver_of_sequential_updates_is_refused_even_after_a_whole_one():
+    kf, rng = KalmanFilter(2, 2), np.random.default_rng(0)
+    kf.H, saver = np.eye(2), Saver(kf)
+    for k in range(20):
+        kf.predict()
+        z = rng.normal(size=2)
+        kf.update(z) if k < 3 else [kf.update_sequential(i, z[i]) for i in range(2)]
+        saver.save()
+    with pytest.raises(g.GatingError, match="update_sequential"):
+        g.filterpy.to_innovations(saver)

@@ -34,7 +34,7 @@ COMMANDS = {
     "check-baseline": ("check log.npz --baseline baseline.json", 0, DIFFERENCED),
     "simulate": (
         "simulate scenario.toml --out {out}detections.csv --out-truth {out}truth.csv",
-        0,
+        1,  # its verdict is not the one that it expects
         DIFFERENCED,
     ),
     "simulate-study": ("simulate scenario.toml --runs 2 --sweep gate=0.9,0.99 --workers 1", 0, DIFFERENCED),

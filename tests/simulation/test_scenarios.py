@@ -14,7 +14,9 @@ def written(tmp_path, text):
 def test_each_shipped_scenario_gets_its_verdict(name):
     study = g.monte_carlo(name, 5, workers=1)
     assert not study.failures
-    assert study.as_expected >= 0.8
+    for own in study.results:
+        assert own.as_expected is None or own.as_expected >= 0.8
+        assert not g.load_scenario(name)._unmet({key: metric.mean for key, metric in own.metrics.items()})
 
 
 def test_one_seed_gives_one_result():

@@ -49,7 +49,6 @@ def test_diagnose():
     assert alarms <= 2 / 12  # at a rate of 5%, more come once in 50
     assert undecided <= 1 / 12  # or silence would pass
     assert trials.diagnosed(rng, 0.2, 6, true_r=1.5)[1] >= 0.6
-    assert trials.diagnosed(rng, 1.0, 1)[2] == 1
 
 
 def test_diagnose_finds_r_on_crossing_targets():

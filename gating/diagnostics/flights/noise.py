@@ -47,6 +47,7 @@ def described(knob: Knob) -> str:
     """Such as "EKF2_GPS_P_NOISE (0.5, only a floor)"."""
     facts = [f"{knob.value:g}"] if knob.value is not None else []
     facts += ["only a floor"] * knob.floor + ["a variance"] * knob.squared
+    facts += [f"blended with {knob.blend}"] * bool(knob.blend)
     return f"{knob.name} ({', '.join(facts)})" if facts else knob.name
 
 
@@ -56,6 +57,11 @@ def _fitting(knob: Knob, power: float, S: float, R: float | None) -> float | Non
     With a steady gain K = 1 − R/S, each unit more of the sensor's variance adds 2 / (2 − K) to that mean square.
     """
     stated = None if knob.value is None else knob.times**2 * knob.value ** (1 if knob.squared else 2)
+    if knob.blend and stated is not None:  # both ends grow alike, whatever the blend
+        R = R or S
+        return (
+            float(f"{math.sqrt(stated * (1 + (power - S) * (1 + R / S) / 2 / R)):.2g}") if power > S else None
+        )
     if R is None:  # a floor may have yielded to the sensor's own figure, and S is then the best guess at that
         R = S if knob.floor or stated is None else min(stated, S)
     if R < _LEVER * S:
@@ -94,8 +100,12 @@ def too_noisy(aid: Aid, calm: Bools, chance: float) -> Change | None:
     value = _fitting(knob, power, S, R if R is not None and R > 0 else None)
     if value is None:
         advice = f"{look} Raising {described(knob)} may help, but the log supports no value: it makes up little of S."
+    elif value > knob.most:
+        advice = f"No allowed value covers that: {knob.name} ends at {knob.most:g}. {look}"
+        brief, value = f"{brief} Mend the {aid.device}.", None
     else:
         how = f"{knob.name}{'' if knob.value is None else f' from {knob.value:g}'} to about {value:g}"
+        how += f", and {knob.blend} by the same factor" * bool(knob.blend)
         if power > _BROKEN * S:
             advice = f"That is far beyond its setting. {look} If it cannot be mended, raise {how}."
             brief += f" Mend the {aid.device}, or raise {how}."

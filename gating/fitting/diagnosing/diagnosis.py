@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from gating._base.arguments import collected, fraction, instance, real
+from gating._base.arguments import fraction, real
 from gating._base.notes import detail
 from gating._base.progress import showing
 from gating.diagnostics.checking import doubt_of
@@ -37,6 +37,11 @@ def _on_scans(model: Model, given: Given, asked: Asked, white: bool) -> tuple[Ve
     if (shifted := tracks.misregistration(evidence.fit)) and shifted.sensor:
         freedom = Freedom.scaled(model)._replace(free=[f"offset[{shifted.sensor}]"])
         evidence = search(model, freedom, given, asked, white).conclude()
+    if evidence.lacking and evidence.among_clutter and evidence.fit.before.status != "inconclusive":
+        before = evidence.fit.before  # its tolerance allows for what the likelihood cannot
+        return replace(
+            before, notes=(f"Q and R were not fitted: {evidence.lacking.headline}.", *before.notes)
+        ), evidence.fit
     fit, noise = evidence.fit, judge_noise(evidence, asked.alpha, asked.tolerance)
     findings, notes = [*noise.factors, *noise.outliers, *noise.left], noise.notes
     if first := tracks.leading(fit, {own.cause for own in findings}, shifted):

@@ -38,6 +38,8 @@ _WORK, _PASSES = 600_000, 12
 cut short understates its gain, so it raises no false alarm, and the winner is fitted in full afterwards."""
 _TIE = 2.0
 """Log-likelihoods within this of each other do not tell two sensors apart."""
+_ALIKE = 5.0
+"""Nor within this a lever arm from a delay. They have many parameters between them, and a wrong one does harm."""
 _SURE = 1e-3
 """A cause that passes at this part of its level is no chance finding."""
 _SOUGHT = [own for own in SENSOR_ERRORS.values() if type(own).lead is not SensorError.lead]
@@ -52,6 +54,8 @@ class _Step(NamedTuple):
     dof: int
     p: float
     """Over its level."""
+    rival: _Step | None = None
+    """Another kind of error, which explains the log as well."""
 
 
 class _Mended(NamedTuple):
@@ -89,6 +93,16 @@ def finding_on(error: SensorError, name: str, fit: Fit, given: Model, against: s
     """On a sensor's error that ``fit`` has fitted."""
     fitted = [own for key, own in fit.parameters.items() if key.startswith(error.item(name))]
     return replace(error.finding(name, fitted, fit.model, given, against), _basis=Basis.FIT)
+
+
+def untold(found: Finding, rival: str) -> Finding:
+    """With no remedy, since another fault fits as well."""
+    advice = (
+        f"A {rival} fits as well, so apply neither. Log a drive with changes of speed and turns both ways."
+    )
+    return found._withheld(
+        advice, _headline="a sensor has a delay or a lever arm, and the log cannot tell which"
+    )
 
 
 class _LikelihoodRatio:
@@ -158,10 +172,10 @@ class _LikelihoodRatio:
         return best
 
     def richer(self, best: _Mended) -> _Mended | None:
-        level, tolerance = (
-            self._asked.alpha * SENSOR_SHARE / len(_SOUGHT) / len(self._paces),
-            self._asked.tolerance,
-        )
+        # An error that comes in steps is all but never found by chance, so it takes no share.
+        kinds = [own for own in _SOUGHT if type(own).choices is SensorError.choices]
+        count = sum(any(own.suits(self._given, name) for name in self._paces) for own in kinds)
+        level, tolerance = self._asked.alpha * SENSOR_SHARE / count / len(self._paces), self._asked.tolerance
         if not (leads := self._leads(best, level)):
             return None
         screen, steps = self.screen(best.model), []
@@ -174,15 +188,24 @@ class _LikelihoodRatio:
             excess = height - base - rows * (tolerance - 1 - math.log(tolerance)) / 2
             if math.isfinite(excess) and (p := float(chi2.sf(max(2 * excess, 0), lead.dof))) < level:
                 steps.append(_Step(error, name, model, height - base, lead.dof, p / level))
-        return _Mended((step := self._expected(steps)).model, (*best.steps, step)) if steps else None
+        if not steps:
+            return None
+        step = self._expected(steps)
+        alike = (
+            own for own in steps if step.error.name == own.error.mimics or own.error.name == step.error.mimics
+        )
+        rival = max(
+            (own for own in alike if own.gain > step.gain - _ALIKE), key=lambda own: own.gain, default=None
+        )
+        return _Mended(step.model, (*best.steps, step._replace(rival=rival)))
 
     def poorer(self, best: _Mended) -> _Mended | None:
         """A wander can stand in for two faults at once, so it must win its place again beside a later one."""
         if self._retried or [own.error.stands_in for own in best.steps] != [True, False]:
             return None
         self._retried, (first, last) = True, best.steps
-        given = getattr(self._given.sensors[first.sensor], first.error.name)
-        rest = _Mended(best.model._with_sensor(first.sensor, **{first.error.name: given}), (last,))
+        given = first.error.of(self._given.sensors[first.sensor])
+        rest = _Mended(best.model._with_sensor(first.sensor, **given), (last,))
         return self.richer(rest) or rest
 
 
@@ -223,7 +246,7 @@ def mend(evidence: Evidence, problems: list[Problem], asked: Asked, white: bool)
     if best.steps:
         start = given
         for error, name, *_ in best.steps:
-            start = start._with_sensor(name, **{error.name: getattr(best.model.sensors[name], error.name)})
+            start = start._with_sensor(name, **error.of(best.model.sensors[name]))
         evidence = search_logs(
             Space(start, freedom._replace(free=best.free), paces), problems, asked, None
         ).conclude()
@@ -234,9 +257,18 @@ def mend(evidence: Evidence, problems: list[Problem], asked: Asked, white: bool)
     )
     for step in best.steps:
         against = listed([own for own in paces if own != step.sensor]) or "the control input"
-        (sure if step.p < _SURE else slight).append(
-            finding_on(step.error, step.sensor, evidence.fit, given, against)
-        )
+        found = finding_on(step.error, step.sensor, evidence.fit, given, against)
+        if step.rival is not None:
+            found = untold(found, f"{step.rival.error.name} of {step.rival.sensor!r}")
+        elif any(
+            math.isinf(own.interval[1])
+            for key, own in evidence.fit.parameters.items()
+            if key.startswith(step.error.item(step.sensor))
+        ):
+            found = found._withheld(
+                "The log does not settle its size, so change nothing yet. A reference would."
+            )
+        (sure if step.p < _SURE else slight).append(found)
     return Faults(
         evidence,
         tuple(sure),

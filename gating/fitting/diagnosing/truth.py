@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +18,8 @@ from gating.diagnostics.verdict import Verdict
 from gating.errors import GatingError
 from gating.filtering.problem import Problem
 from gating.fitting import runs
-from gating.fitting.diagnosing.sensors import finding_on
+from gating.fitting.choices import chosen
+from gating.fitting.diagnosing.sensors import finding_on, untold
 from gating.fitting.evidence import Evidence
 from gating.fitting.extensions import SENSOR_ERRORS
 from gating.fitting.fit import Fit
@@ -30,6 +33,7 @@ from gating.reference import Reference
 
 _DELAY_SHARE, _CALIBRATION_SHARE = 0.2, 0.05
 """The parts of alpha that go to the test for a delay, and to those for an offset or a scale."""
+_FAR_LESS = 0.7
 _MOST = 0.5
 """An offset or a scale that replaces no delay must account for this share of the NEES."""
 
@@ -93,6 +97,35 @@ def _factors(evidence: Evidence, tolerance: float, raised: bool) -> list[Finding
     return findings
 
 
+def _where_it_sits(
+    model: Model,
+    problems: list[Problem],
+    evidence: Evidence,
+    faults: list[Finding],
+    fitted: Callable[[list[str]], Evidence],
+) -> tuple[Evidence, list[Finding]]:
+    """A sign or a mount takes the place of what was found, if it leaves far less of the true error."""
+
+    def error_of(own: Evidence) -> float:
+        return own.fit.after.accuracy.rmse if own.fit.after.accuracy else math.inf
+
+    sign, mount = SENSOR_ERRORS["sign"], SENSOR_ERRORS["mount"]
+    turned = chosen(model, ["sign"], problems)
+    if flipped := [name for name in model.sensors if turned.sensors[name] is not model.sensors[name]]:
+        found = (sign.finding(name, (), turned, model, "the other sensors") for name in flipped)
+        return evidence, [replace(own, _rank=Rank.SENSOR) for own in found]
+    for name in (own for own in model.sensors if mount.suits(model, own)):
+        ratio = error_of(placed := fitted([mount.item(name)])) / error_of(evidence)
+        if ratio < _FAR_LESS:
+            found_one = finding_on(mount, name, placed.fit, model, "the reference")
+            evidence, faults = placed, [replace(found_one, _rank=Rank.SENSOR)]
+        elif ratio < 1 / _FAR_LESS:
+            faults = [
+                untold(own, f"mount of {name!r}") if own.cause == mount.mimics else own for own in faults
+            ]
+    return evidence, faults
+
+
 def diagnose_truth(
     model: Model,
     problems: list[Problem],
@@ -127,6 +160,8 @@ def diagnose_truth(
         else:
             faults = _delays(shifted, level is None or _explains_most(shifted))
             evidence = shifted if faults else evidence
+    if level or faults:
+        evidence, faults = _where_it_sits(model, problems, evidence, faults, fitted)
     fit = evidence.fit
     # Where the fit gives the factors, those that the innovations ask for would only contradict it.
     findings = [

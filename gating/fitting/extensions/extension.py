@@ -120,6 +120,21 @@ class SensorError(Extension):
     stands_in: ClassVar[bool] = False
     """It can pass for other faults, and for manoeuvres."""
 
+    mimics: ClassVar[str] = ""
+    """Another error that some logs cannot tell from it. Neither is then applied."""
+
+    def suits(self, model: Model, name: str) -> bool:
+        """Whether this sensor can have it."""
+        return True
+
+    def of(self, sensor: Any) -> dict[str, Any]:
+        """The sensor's attributes that hold it."""
+        return {self.name: getattr(sensor, self.name)}
+
+    def choices(self, sensor: Any) -> list[dict[str, Any]]:
+        """For an error that comes in steps: the attributes of each alternative, which no climb would reach."""
+        return []
+
     def settings(self, sensor: Any, name: str, components: tuple[str, ...], pace: Pace) -> list[Setting]:
         """Its parameters."""
         raise NotImplementedError
@@ -153,7 +168,11 @@ class SensorError(Extension):
         for name in scope.paces:
             sensor = model.sensors[name]
             lacking = (
-                sensor.cov.any() and self.name not in sensor._errors() and not scope.asks_for(self.item(name))
+                sensor.cov.any()
+                and self.suits(model, name)
+                and self.item(name) not in free
+                and self.name not in sensor._errors()
+                and not scope.asks_for(self.item(name))
             )
             if lacking and (starts := self.starts(model, name, scope)):
                 yield Move(self.part(name, model), tuple(starts), (*free, self.item(name)))
@@ -162,7 +181,7 @@ class SensorError(Extension):
         for name in scope.paces:
             item, own = self.item(name), given.sensors[name]
             if item in move.free and not scope.asks_for(item) and self.name not in own._errors():
-                start = with_errors(model, name, **{self.name: getattr(own, self.name)})
+                start = with_errors(model, name, **self.of(own))
                 yield Move(
                     self.part(name, model), (start,), tuple(k for k in move.free if k != item), move.floors
                 )

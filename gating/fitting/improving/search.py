@@ -57,7 +57,7 @@ class HeldOut:
             raise GatingError(
                 "No Q and R let this model filter these rows. Run estimate to see where it fails."
             )
-        self.tried = [self.first]
+        self.tried, self.untold = [self.first], set[tuple[str, str]]()
         space = space_for(self.first.model, move, logs)
         objective, start = logs.objective(logs.likelihood(space)), time.process_time()
         objective(space.origin)
@@ -92,7 +92,10 @@ class HeldOut:
     def _round(self, best: Trial) -> list[Trial]:
         only = self.logs.constraints.only
         moves = [
-            move for own in EXTENSIONS if only is None or own.name in only for move in own.richer(best.model, best.move.free, self.logs.scope)
+            move
+            for own in EXTENSIONS
+            if only is None or own.name in only
+            for move in own.richer(best.model, best.move.free, self.logs.scope)
         ]
         if self._short and best.parameters < _RICH:
             return self.fit(moves)
@@ -101,12 +104,36 @@ class HeldOut:
         finals = self.fit([replace(own.move, starts=(own.model,)) for own in finalists])
         return finals + heat[len(finals) :]
 
+    def _told_apart(self, better: list[Trial]) -> list[Trial]:
+        """Without two kinds of error that mimic each other, if the best of each predict alike."""
+
+        def kind(trial: Trial) -> str:
+            return (
+                "".join(trial.move.free[-1:]).partition("[")[0]
+                if trial.move.name.split()[0] in SENSOR_ERRORS
+                else ""
+            )
+
+        for pair in ((own.name, own.mimics) for own in SENSOR_ERRORS.values() if own.mimics):
+            tops = [
+                max(
+                    (own for own in better if kind(own) == name),
+                    key=lambda own: self.lead(own, self.first),
+                    default=None,
+                )
+                for name in pair
+            ]
+            if tops[0] and tops[1] and abs(self.lead(tops[0], tops[1])) <= 1:
+                self.untold.add(pair)
+        return [own for own in better if not any(kind(own) in pair for pair in self.untold)]
+
     def richer(self, best: Trial) -> Trial | None:
         """Of those that are clearly better, and about as good as the best of them, the one with fewest parameters."""
         self.tried += (
             trials := [replace(own, parts=(*best.parts, own.move.name)) for own in self._round(best)]
         )
-        if not (better := [own for own in trials if self.lead(own, best) > 1]):
+        better = [own for own in trials if self.lead(own, best) > 1]
+        if not (better := self._told_apart(better)):
             return None
         top = max(better, key=lambda own: self.lead(own, best))
         as_good = [own for own in better if self.lead(top, own) <= 1]

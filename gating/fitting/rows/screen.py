@@ -121,7 +121,7 @@ class Screen:
 
     def leads(self, error: SensorError) -> dict[str, Lead]:
         """By sensor."""
-        probes = {name: self._probe(name) for name in self._paces}
+        probes = {name: self._probe(name) for name in self._paces if error.suits(self._model, name)}
         return {name: lead for name, probe in probes.items() if probe and (lead := error.lead(probe))}
 
     def uneven_q(self, level: float, alpha: float) -> Finding | None:

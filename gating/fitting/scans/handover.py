@@ -12,13 +12,13 @@ import numpy as np
 from gating._base.arguments import Ints
 from gating.diagnostics.finding import Finding
 from gating.fitting.fit import Tracked, Tracks
-from gating.gate import as_gate
+from gating.gate import Gate, as_gate
 from gating.gaussian import Gaussian
 from gating.io.formats.model_writer import carried
 from gating.models.model import Model
+from gating.models.sensors.position import Position
 from gating.tracking import Tracker
 from gating.tracking.health.blind import blind
-from gating.models.sensors.position import Position
 from gating.tracking.reports import PACED_GATE, target_density
 from gating.tracking.results import Tracking
 
@@ -27,8 +27,6 @@ Settings = dict[str, Any]
 WIDE_GATE = 1 - 1e-6
 """It leaves a track nearly all of its target's detections."""
 _GATES, _STRAY = (0.999, 0.9999, WIDE_GATE), 2
-_SPARSER = (10, 1000)
-"""With a `target_density`, it is that which decides whether a report starts a track, and not the gate."""
 _SURE = 1e-3  # the chance under which a sensor is taken for blind
 
 
@@ -64,7 +62,7 @@ def with_gate(settings: Settings, probability: float) -> Settings:
     """With a gate at least this wide."""
     gate = as_gate(settings["gate"])
     narrower = gate is not None and (gate.probability or 1.0) < probability
-    return settings | {"gate": type(gate)(probability, gate.on_reject)} if gate and narrower else settings
+    return settings | {"gate": Gate(probability, gate.on_reject)} if gate and narrower else settings
 
 
 def with_model(settings: Settings, model: Model) -> Settings:
@@ -74,10 +72,15 @@ def with_model(settings: Settings, model: Model) -> Settings:
     return settings | {"model": model, "birth": Gaussian(**own) if own else birth}
 
 
-def _paced(settings: Settings, tracking: Tracking) -> Settings:
+def paced(settings: Settings, tracking: Tracking) -> Settings:
     """For reports that come one at a time: with the density of the targets, from where the tracks began."""
     positions = all(isinstance(own, Position) for own in settings["model"].sensors.values())
-    if settings["max_coast"] is None or settings["target_density"] or settings["clutter_density"] or not positions:
+    if (
+        settings["max_coast"] is None
+        or settings["target_density"]
+        or settings["clutter_density"]
+        or not positions
+    ):
         return settings
     history = tracking._history
     first = history.hits.x[np.unique(history.hits.track, return_index=True)[1], : history.axes]
@@ -109,7 +112,7 @@ class Scene:
     def turn(self) -> int:
         """The scans in all, for each one of the slowest sensor's."""
         counts = np.bincount(self.before._history.sensor)
-        return int(round(counts.sum() / counts[counts > 0].min()))
+        return round(float(counts.sum() / counts[counts > 0].min()))
 
     @cached_property
     def probe(self) -> Tracking:
@@ -135,16 +138,16 @@ class Scene:
 
     def _candidates(self, fitted: Settings) -> Iterator[tuple[Settings, Tracking]]:
         """Real misses come in runs, so a track's life is doubled wherever that mends a break."""
-        tracking = self.run(fitted := _paced(fitted, self.before))
+        tracking = self.run(fitted := paced(fitted, self.before))
         if fitted["max_coast"] is None:
             longer = self.run(patient := fitted | {"max_misses": 2 * fitted["max_misses"]})
             if breaks_more(tracking, longer):
                 fitted, tracking = patient, longer
         yield fitted, tracking
-        wider = [with_gate(fitted, own) for own in _GATES]
-        if density := fitted["target_density"]:
-            wider = [fitted | {"target_density": float(f"{density / own:.3g}")} for own in _SPARSER]
-        for settings in (*wider, self.reaching):
+        for settings in (
+            *(with_gate(fitted, own) for own in _GATES if not fitted["target_density"]),
+            *[self.reaching] * bool(self.blind),
+        ):
             if settings is not fitted:
                 yield settings, self.run(settings)
 

@@ -96,7 +96,8 @@ def first_offsets(space: Space, scans: Sequence[Any], settings: dict[str, Any]) 
     for name in (name for name in names if name not in anchors):
         for step in LADDER:
             model = space.model(np.clip(theta + step * space.is_variance, *space.bounds.T))
-            shift = _mode(*_differences(model, scans, name, anchors, Tracker(**settings | {"model": model})))
+            settings = settings | {"model": model}
+            shift = _mode(*_differences(model, scans, name, anchors, Tracker(**settings)))
             if shift is not None:
                 components = model.sensors[name]._component_names(model.motion)
                 for own, part in free:

@@ -22,12 +22,11 @@ from gating.fitting.objectives.innovations import Likelihood
 from gating.fitting.optimiser import maximise
 from gating.fitting.rows.stated import Stated
 from gating.fitting.rows.tuning import Asked, search_logs
-from gating.fitting.scans.handover import WIDE_GATE
+from gating.fitting.scans.handover import WIDE_GATE, Scene
 from gating.fitting.scans.registration import LADDER
 from gating.fitting.space import Space
 from gating.measurements import Measurements
 from gating.models.model import Model
-from gating.tracking import Tracker
 from gating.tracking.results import Tracking
 
 _ROUNDS, _SHORTEST, _FEWEST, _MOST_REPORTS = 6, 5, 20, 5_000
@@ -101,7 +100,7 @@ def gather_reports(
 
     def tracked(point: Floats, count: int = _MOST_REPORTS) -> Tracking:
         advance()
-        return Tracker(**wide | {"model": space.model(point)}).run(scans[:count])
+        return Scene(scans[:count], wide | {"model": space.model(point)}).before
 
     def scaled(step: float) -> Floats:
         return np.asarray(np.clip(theta + step * space.is_variance, *space.bounds.T))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -118,7 +118,7 @@ _LIFE: dict[str, Callable[[Any, int], Any]] = {
 
 
 def _counted(probes: Sequence[Tracking], settings: Settings) -> Settings:
-    """With each sensor's Pd, as the share of looks that hit, and its spare detections over the volume that they span."""
+    """With each sensor's share of looks that hit, and its spare detections over the volume that they span."""
     detection, density = {}, {}
     reach = by_sensor(settings["max_range"], settings["model"])
     for index, (name, sensor) in enumerate(settings["model"].sensors.items()):
@@ -131,7 +131,10 @@ def _counted(probes: Sequence[Tracking], settings: Settings) -> Settings:
             hits, looks = hits + (rows.detection[seen] >= 0).sum(), looks + seen.sum()
             if (mine := history.sensor[history.scan] == index).any():
                 spans = np.subtract(*np.nanpercentile(history.z[mine, : len(sensor.cov)], [99, 1], axis=0))
-                volume += np.maximum(spans, 10 * np.sqrt(sensor.cov.diagonal())).prod() * (history.sensor == index).sum()
+                volume += (
+                    np.maximum(spans, 10 * np.sqrt(sensor.cov.diagonal())).prod()
+                    * (history.sensor == index).sum()
+                )
                 spare += (owners(probe)[mine] < 0).sum()
         detection[name], density[name] = float(f"{hits / looks:.3g}"), float(f"{spare / (volume or 1.0):.3g}")
     return settings | {"detection_probability": detection, "clutter_density": density}
@@ -181,7 +184,9 @@ class _Search:
         old, new = self.cost(best, parts), self.cost(trial, parts)
         return old is not None and new is not None and _clearly_less(new, old)
 
-    def best(self, starts: Sequence[_Point], steps: Sequence[_Step], parts: Sequence[Bools], least: int) -> _Point:
+    def best(
+        self, starts: Sequence[_Point], steps: Sequence[_Step], parts: Sequence[Bools], least: int
+    ) -> _Point:
         """From the first start that no later one beats, go along each setting in turn for as long as that pays.
 
         ``least`` bounds the misses, so that a track outlasts the other sensors' scans between two of the slowest's.
@@ -194,7 +199,9 @@ class _Search:
             for step in steps:
                 for side in (1, -1):
                     origin = best
-                    while (trial := step(best, side)).settings["max_misses"] >= least and self.beats(trial, best, parts):
+                    while (trial := step(best, side)).settings["max_misses"] >= least and self.beats(
+                        trial, best, parts
+                    ):
                         best, moved = trial, True
                     if best is not origin:
                         break
@@ -212,7 +219,9 @@ def _held_out(labels: Sequence[Labels], share: float) -> list[Bools]:
     return [np.arange(len(own.scan)) >= (1 - share) * len(own.scan) for own in labels]
 
 
-def _true_noise(space: Space, scenes: Sequence[Scene], labels: Sequence[Labels], parts: Sequence[Bools]) -> Floats:
+def _true_noise(
+    space: Space, scenes: Sequence[Scene], labels: Sequence[Labels], parts: Sequence[Bools]
+) -> Floats:
     """The θ of each R that its true errors give, and NaN for the rest."""
     found = [
         own.errors(scene.probe._history, np.isin(np.arange(len(scene.probe._records)), own.scan[part]))
@@ -252,7 +261,9 @@ def to_labels(
     held = _held_out(labels, share)
     fitted, search = [~part for part in held], _Search(space, scenes, labels, near, advance)
     found = sorted((each for scene in scenes for each in scene.blind), key=lambda each: -each.size)
-    reach = by_sensor(own["max_range"], space.start) | {each.sensor: _times(_FADING, each.size, -1) for each in found}
+    reach = by_sensor(own["max_range"], space.start) | {
+        each.sensor: _times(_FADING, each.size, -1) for each in found
+    }
     lives = [own | {"max_range": reach or None}]
     if own["max_coast"] is None:
         lives.insert(0, _counted(probes, lives[0]))
@@ -260,7 +271,8 @@ def to_labels(
     limits = np.column_stack([np.fmax(space.bounds[:, 0], true), space.bounds[:, 1]])
     thetas = [np.where(np.isnan(true), space.origin, true), np.fmax(space.origin, true)]
     steps: list[_Step] = [
-        partial(_noise, i, 2.0 if space.owners[i] else 3.0, limits[i]) for i in np.flatnonzero(space.is_variance).tolist()
+        partial(_noise, i, 2.0 if space.owners[i] else 3.0, limits[i])
+        for i in np.flatnonzero(space.is_variance).tolist()
     ]
     steps += [partial(_setting, key, change) for key, change in _LIFE.items()]
     least = min(max(scene.turn for scene in scenes) + 1, own["max_misses"])

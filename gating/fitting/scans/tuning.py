@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -19,7 +18,6 @@ from gating.diagnostics.finding import Doubt
 from gating.diagnostics.rejections import share_interval
 from gating.diagnostics.resolve import MODEL_SHARE
 from gating.errors import GatingError
-from gating.filtering.engine import check_state
 from gating.fitting import budget
 from gating.fitting.evidence import Evidence, model_warning
 from gating.fitting.extensions.extension import Pace
@@ -37,19 +35,16 @@ from gating.fitting.scans.handover import Scene, Settings
 from gating.fitting.scans.registration import LADDER, check_anchored, first_offsets
 from gating.fitting.scans.reports import gather_reports
 from gating.fitting.space import Freedom, Space
-from gating.gate import Gate
 from gating.gaussian import Gaussian
 from gating.models.model import Model
-from gating.tracking import Tracker
-from gating.tracking.results import Tracking
 from gating.tracking.sensing import sensing_of
 
 _CROWDED, _ROUNDS, _FEWEST = 1.5, 8, 20
 _MERGING = 2.5
 """The likelihood merges the ways to associate a scan, and so understates the variance of a fit, by this share for
 each false detection in a gate."""
-_CROWDED_AFTER = 0.5
-"""False alarms depend on the gates of the model under test, so those of a noisier fit may hold this many."""
+_PROVEN, _PER_DETECTION = 0.4, 0.4
+"""Past the first many false detections a gate, each further one may put a fitted variance off by the second share."""
 
 
 class Scans(NamedTuple):
@@ -204,12 +199,9 @@ def _among_clutter(
         lacking = Doubt(
             "targets seem to share detections", "They may be too close, or a sensor needs a field_of_view."
         )
-    elif crowding > _CROWDED:
+    elif min(crowding, crowding * likelihood.gate_ratio(space.origin, tally)) > _CROWDED:
         held = f"A gate holds {number(crowding, 2)} false detections, and the method is proven up to {_CROWDED:g}."
         lacking = Doubt("the clutter is too dense to judge the filter", held)
-    borderline = not company and _CROWDED < crowding <= _CROWDED_AFTER
-    if lacking and borderline and crowding * likelihood.gate_ratio(space.origin, tally) <= _CROWDED:
-        warnings, lacking = [*warnings, f"The fit may be rough. {lacking.note}"], None
     warnings += [f"Do not trust this fit: {lacking.headline}. {lacking.note}"] if lacking else []
     if (likelihood.targets[:, clutter.END] - likelihood.targets[:, clutter.SCORED]).sum() >= MOST_LOOKS:
         warnings.append(f"Only the first {len(likelihood.targets):,} targets were used, which is plenty.")
@@ -229,4 +221,6 @@ def _among_clutter(
         (objective, optimum, space),
         _is_white=lambda _: bool(is_white),
     )
-    return Evidence(fit, space, uncertainty, exact, lacking, among_clutter=True), _scored(settings, likelihood)
+    return Evidence(
+        fit, space, uncertainty, exact, lacking, True, 1 + _PER_DETECTION * max(crowding - _PROVEN, 0)
+    ), _scored(settings, likelihood)

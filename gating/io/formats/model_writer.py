@@ -92,7 +92,7 @@ def sensor_table(sensor: Any, model: Model, own: SensorColumns | None) -> dict[s
             section[key] = {"std": by_component(value.std), "tau": value.tau}
         elif key == "outliers":
             section[key] = {"share": float(value.share), "factor": float(value.factor)}
-        else:
+        elif key not in sensor._keys:
             section[key] = by_component(value) if key == "offset" else _plain(value)
     return section
 

@@ -53,7 +53,9 @@ Tau = Annotated[float, Field(gt=0, allow_inf_nan=True), expecting("a positive nu
 Covariance = Annotated[float | list[float] | list[list[float]], expecting("a number, a list or a matrix")]
 ByMode = Annotated[Positive | list[Positive], expecting("a positive number, or one for each mode")]
 Chance = Annotated[float, Field(gt=0, le=1)]
-BySensor = Annotated[Positive | dict[str, Positive], expecting("a positive number, or a table of them by sensor")]
+BySensor = Annotated[
+    Positive | dict[str, Positive], expecting("a positive number, or a table of them by sensor")
+]
 
 SWITCHING = "switching"
 _TURN_RATE = 0.1

@@ -22,7 +22,22 @@ from gating.innovations.joining import described, joined
 
 Columns = dict[str, Any]
 MESSAGES = ["XKF3", "XKF4", "XKF8", "XKF9", "NKF3", "NKF4", "NKF8", "NKF9"]
-MESSAGES += ["PARM", "MSG", "ERR", "EV", "ARM", "GPS", "GPA", "BARO", "MAG", "RFND"]
+MESSAGES += [
+    "PARM",
+    "MSG",
+    "ERR",
+    "EV",
+    "ARM",
+    "GPS",
+    "GPA",
+    "BARO",
+    "MAG",
+    "RFND",
+    "XKFS",
+    "ARSP",
+    "VISP",
+    "VISV",
+]
 _STEP = 0.01
 _SOON = 0.25  # seconds within which a row of the estimator must follow a sensor's message
 _TIMEOUT = 15.0  # seconds for which GNSS still counts as in use, while it is rejected
@@ -75,7 +90,30 @@ _HEIGHTS = {  # by EK3_SRC1_POSZ, which is EK2_ALT_SOURCE + 1
         _BARO._replace(device="GNSS", message="GPS", noise=("POSNE_M_NSE",), floor=True, times=1.5),
     ),
 }
+_HEIGHTS[6] = "ev_hgt", _Kind("vision", "VISP", "SH", (), "HGT_I_GATE", (), "m")
 _MAG = _Kind("magnetometer", "MAG", "SM", (), "MAG_I_GATE", ("MAG_M_NSE",), "gauss")
+_YAW = _Kind("GNSS", "GPS", "SM", (), "YAW_I_GATE", (), "rad")
+_AIRSPEED = _Kind("airspeed", "ARSP", "SVT", (), "EAS_I_GATE", ("EAS_M_NSE",), "m/s")
+_GNSS, _EXTERNAL = 3, 6
+_CHOICES: dict[str, dict[int, tuple[str, _Kind]]] = {  # by the value of EK3_SRCn_POSXY and so on
+    "POSXY": {
+        _GNSS: ("gnss_pos", _POSITION),
+        _EXTERNAL: ("ev_pos", _Kind("vision", "VISP", "SP", (), "POS_I_GATE", (), "m")),
+    },
+    "VELXY": {
+        _GNSS: ("gnss_vel", _VELOCITY),
+        _EXTERNAL: ("ev_vel", _Kind("vision", "VISV", "SV", (), "VEL_I_GATE", (), "m/s")),
+    },
+    "POSZ": _HEIGHTS,
+    "YAW": {
+        1: ("mag", _MAG),
+        2: ("gnss_yaw", _YAW),
+        3: ("gnss_yaw", _YAW),
+        _EXTERNAL: ("ev_yaw", _YAW._replace(device="vision", message="VISP")),
+    },
+}
+_UNREAD = {4: "beacons", 5: "optical_flow", 7: "wheel_odometry"}
+_MOST = {"VELNE_M_NSE": 5.0, "VELD_M_NSE": 5.0, "POSNE_M_NSE": 10.0, "MAG_M_NSE": 0.5}
 
 
 def _seconds(message: Columns) -> Floats:
@@ -91,9 +129,9 @@ def _primary(messages: Mapping[str, Columns], letter: str) -> Columns:
     parts = []
     # Older logs give each core's messages their own names.
     for core, (first, second) in enumerate([("F3", "F4"), ("F8", "F9")]):
-        if not all(f"{letter}K{own}" in messages for own in (first, second)):
+        if (ratios := messages.get(f"{letter}K{second}")) is None:
             continue
-        innovations, ratios = messages[f"{letter}K{first}"], messages[f"{letter}K{second}"]
+        innovations = messages.get(f"{letter}K{first}", ratios)  # EK3_LOG_LEVEL 1 and 2 leave them out
         keys = [own["TimeUS"] * 8 + own.get("C", 0) for own in (innovations, ratios)]
         _, i, j = np.intersect1d(*keys, return_indices=True)
         both = _rows(innovations, i) | _rows(ratios, j)
@@ -116,14 +154,18 @@ class _Estimator:
         values = stated["Value"][rows]
         changes = rows[1:][values[1:] != values[:-1]]
         since = float(_seconds(stated)[changes[-1]]) if len(changes) else -np.inf
-        return Knob(self.prefix + name, float(f"{values[-1]:.6g}"), since=since, **more)
+        return Knob(
+            self.prefix + name, float(f"{values[-1]:.6g}"), since=since, most=_MOST.get(name, np.inf), **more
+        )
 
     def setting(self, name: str, default: int) -> int:
         return default if (value := self.knob(name).value) is None else int(value)
 
     def updates(self, name: str) -> Ints:
         """The first row after each of a sensor's messages."""
-        if (message := self.messages.get(name)) is None:
+        if (message := self.messages.get(name)) is None and name.startswith("VIS"):  # its logging may be off
+            return np.unique(np.round(_seconds(self.rows), 1), return_index=True)[1]
+        if message is None:
             return np.empty(0, np.int64)
         if name == "GPS":  # a 3-D fix, from a receiver that is in use
             message = _rows(message, (message["Status"] >= 3) & (message.get("U", 1) != 0))
@@ -133,23 +175,61 @@ class _Estimator:
         rows = np.searchsorted(t, stamps).clip(max=len(t) - 1)
         return np.unique(rows[(t[rows] >= stamps) & (t[rows] - stamps < _SOON)])
 
+    def accuracy(self, t: Floats) -> Floats:
+        """The speed accuracy that the receiver last stated, or 0."""
+        if "SAcc" not in (stated := self.messages.get("GPA", {})):
+            return np.zeros(len(t))
+        stated = _rows(stated, (instances := stated.get("I", 0 * stated["SAcc"])) == instances.min())
+        return np.asarray(stated["SAcc"][(np.searchsorted(_seconds(stated), t, "right") - 1).clip(0)], float)
+
+    def choice(self, key: str, default: int) -> Ints:
+        """For each row, the value of EK3_SRCn_KEY in the set of sources that was then in use."""
+        values = np.array([self.setting(f"SRC{n}_{key}", default if n == 1 else 0) for n in (1, 2, 3)])
+        if "SS" not in (sets := self.messages.get("XKFS", {})) or self.prefix != "EK3_":
+            return np.full(len(self.rows["SS"]), values[0])
+        latest = (np.searchsorted(_seconds(sets), _seconds(self.rows), "right") - 1).clip(0)
+        return np.asarray(values[sets["SS"][latest].clip(0, 2)])
+
     def on_gnss(self) -> Bools:
         """With no aiding the horizontal measurements are made up, and with optical flow they are stale."""
         t, status = _seconds(self.rows), self.rows["SS"]
         last = np.maximum.accumulate(np.where(status & _ON_GNSS != 0, t, -np.inf))
         return np.asarray((status & _CONSTANT_POSITION == 0) & (t - last < _TIMEOUT))
 
-    def kinds(self) -> Iterator[tuple[str, _Kind, Bools | bool]]:
-        """Each source, and when it is in use."""
-        mode, gnss = self.setting("GPS_TYPE", 0), 3
-        vertical = mode == 0 and self.setting("SRC1_VELZ", gnss) == gnss
+    def kinds(self) -> dict[str, tuple[_Kind, Bools]]:
+        """Each source, and when it is in use. The usual four are always there."""
+        mode, found = self.setting("GPS_TYPE", 0), dict[str, tuple[_Kind, Bools]]()
+        vertical = mode == 0 and bool((self.choice("VELZ", _GNSS) == _GNSS).any())
         vertical &= bool(np.any(self.messages.get("GPA", {}).get("VV", 1)))
-        velocity = _VELOCITY._replace(innovations=_VELOCITY.innovations[: 2 + vertical])
-        yield "gnss_pos", _POSITION, self.on_gnss() & (mode < 3 and self.setting("SRC1_POSXY", gnss) == gnss)
-        yield "gnss_vel", velocity, self.on_gnss() & (mode < 2 and self.setting("SRC1_VELXY", gnss) == gnss)
-        height = self.setting("SRC1_POSZ", self.setting("ALT_SOURCE", 0) + 1)
-        yield *_HEIGHTS.get(height, _HEIGHTS[1]), height in _HEIGHTS
-        yield "mag", _MAG, self.setting("SRC1_YAW", 1) in (1, 3)
+        aided = np.asarray(self.rows["SS"] & _CONSTANT_POSITION == 0)
+        defaults = {
+            "POSXY": _GNSS * (mode < 3),
+            "VELXY": _GNSS * (mode < 2),
+            "POSZ": self.setting("ALT_SOURCE", 0) + 1,
+            "YAW": 1,
+        }
+        for key, default in defaults.items():
+            chosen, level = self.choice(key, default), key.endswith("XY")
+            usual = [_GNSS] if level else [1] * (key == "YAW" or not chosen.any())
+            for value in dict.fromkeys([*usual, *chosen.tolist()]):
+                used = (
+                    (chosen == value) & (self.on_gnss() if value == _GNSS else aided)
+                    if level
+                    else chosen == value
+                )
+                if value in _CHOICES[key]:
+                    name, kind = _CHOICES[key][value]
+                    kind = (
+                        kind._replace(innovations=kind.innovations[: 2 + vertical])
+                        if kind is _VELOCITY
+                        else kind
+                    )
+                    found[name] = kind, used | found.get(name, (kind, False))[1]
+                elif value in _UNREAD and key != "YAW" and used.any():
+                    found[_UNREAD[value]] = _Kind(_UNREAD[value], "", "SP", (), "POS_I_GATE", (), ""), used
+        if np.any(self.rows.get("SVT", 0)):
+            found["airspeed"] = _AIRSPEED, np.ones(len(aided), bool)
+        return found
 
     def source(self, name: str, kind: _Kind, used: Bools | bool) -> Innovations:
         gate = self.knob(kind.gate, times=0.01)
@@ -163,8 +243,15 @@ class _Estimator:
         t, s, mine = _seconds(own), np.round(own[kind.ratio] / _STEP) * _STEP, in_use[rows] & logged
         size, rejected = g * (s + _STEP / 2), s >= 1
         noise = tuple(self.knob(knob, floor=kind.floor, times=kind.times) for knob in kind.noise[: d or 1])
-        residual = -np.array([own[field] for field in kind.innovations], float).reshape(d, len(t)).T
-        S = np.broadcast_to(_variances(residual[mine], size[mine], noise[:d]), residual.shape)
+        fields = [field for field in kind.innovations if field in own]
+        residual = -np.array([own[field] for field in fields], float).reshape(len(fields), len(t)).T
+        S, share = np.full(residual.shape, _variance(residual[mine], size[mine], noise)), 1.0
+        if kind.ratio == "SV" and d and noise[0].value:
+            # The gate takes VELNE_M_NSE on every axis. The update takes each one's own, or a greater sAcc.
+            R = np.maximum([knob.value or noise[0].value for knob in noise], self.accuracy(t)[:, None]) ** 2
+            gated = float(S[0, 0]) if S.size else noise[0].value ** 2
+            whole = max(gated - noise[0].value ** 2, 0) + R
+            S, share = whole[:, : len(fields)], min(gated / float(np.median(whole.mean(axis=1))), 1.0)
         aid = Aid(
             name,
             kind.device,
@@ -180,10 +267,17 @@ class _Estimator:
         )
         dof = d or 1
         log = Innovations.from_nis(
-            dof * size**2, dof, t=t, accepted=~rejected, gate=Gate.from_nis(dof * g**2, "coast"), thinned=True
+            share * dof * size**2,
+            dof,
+            t=t,
+            accepted=~rejected,
+            gate=Gate.from_nis(share * dof * g**2, "coast"),
+            thinned=True,
         )
         unjudged = ""
-        if not in_use.any():
+        if not kind.message:
+            unjudged = "It was in use, and is not judged."
+        elif not in_use.any():
             unjudged = NOT_IN_USE
         elif not logged:
             unjudged = (
@@ -192,18 +286,19 @@ class _Estimator:
         elif not mine.any():
             unjudged = NOT_IN_USE
         elif not d:
-            unjudged = "Its ratio is the greatest of three axes, so only its rejections count."
+            unjudged = "Only its rejections count" + (
+                ", since its ratio is the greatest of three axes' and the yaw's." if kind is _MAG else "."
+            )
         scored = mine & (not unjudged)
         log = replace(log, dof=log.dof * scored, accepted=log.accepted & scored)
-        return described(log, seconds=True, step=g * _STEP, aid=aid, unjudged=unjudged)
+        return described(log, seconds=True, step=g * _STEP * share**0.5, aid=aid, unjudged=unjudged)
 
 
-def _variances(residual: Floats, size: Floats, noise: tuple[Knob, ...]) -> Floats:
-    """Each axis's S that makes the ratios fit the innovations, if it is constant and in proportion to its noise."""
-    shape = np.array([(own.times * (own.value or 1)) ** 2 for own in noise])
+def _variance(residual: Floats, size: Floats, noise: tuple[Knob, ...]) -> float:
+    """The S of each axis that makes the ratios fit the innovations, if it is constant."""
     if not residual.any():
-        return shape
-    return np.asarray(shape * (residual**2).sum() / (size**2).sum() / shape.sum())
+        return (noise[0].times * (noise[0].value or 1)) ** 2 if noise else 1.0
+    return float((residual**2).sum() / (size**2).sum() / residual.shape[1])
 
 
 def _marks(messages: Mapping[str, Columns], rows: Columns) -> tuple[Mark, ...]:
@@ -240,12 +335,13 @@ def flight(messages: Mapping[str, Columns], notes: tuple[str, ...]) -> Innovatio
     }
     if not logged:
         raise GatingError(
-            "the log holds no XKF4 or NKF4 messages from EKF3 or EKF2. Turn on attitude logging in LOG_BITMASK. "
+            "the log holds no XKF4 or NKF4 messages from EKF3 or EKF2. Turn on attitude logging in LOG_BITMASK, "
+            "and keep EK3_LOG_LEVEL under 3. "
             "The estimator of Copter 3.3 and before is not read."
         )
     flown = _Estimator("", {}, messages).setting("AHRS_EKF_TYPE", 3)
     number = flown if flown in logged else next(iter(logged))
     estimator = _Estimator(f"EK{number}_", logged[number], messages)
     whole = Flight(f"ArduPilot EKF{number}", _marks(messages, estimator.rows))
-    logs = {name: estimator.source(name, kind, used) for name, kind, used in estimator.kinds()}
+    logs = {name: estimator.source(name, kind, used) for name, (kind, used) in estimator.kinds().items()}
     return joined({name: described(log, flight=whole, notes=notes) for name, log in logs.items()})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,8 +18,9 @@ from gating.estimates import Estimates
 from gating.io.readers.geodesy import LocalPlane, check_degrees
 from gating.io.readers.poses import MATRIX, named
 from gating.io.readers.registry import read_table
-from gating.io.tables.table import Table
+from gating.io.tables.table import Table, fold
 from gating.io.tables.times import USUAL_NAMES
+from gating.io.tables.units import LENGTH
 from gating.reference import Reference
 
 _ROUNDED = 0.01  # how far from 1 the length of a quaternion, or of a rotation's row, may be
@@ -47,7 +49,7 @@ def _columns(table: Table, names: Sequence[str]) -> Floats:
 
 def _times(table: Table, times: Source | None, time_unit: str | None) -> Any:
     if column := table.find(USUAL_NAMES):
-        return table.times(column, time_unit)
+        return table.seconds(column, time_unit)
     if times is None and not (table.has(MATRIX) and (times := table.path.with_name("times.txt")).is_file()):
         raise GatingError(
             f"{table.title}: there is no column of time. Name it t, or give a file of times in --times. "
@@ -102,16 +104,18 @@ def _poses(table: Table, origin: Any, times: Source | None, time_unit: str | Non
             raise GatingError(
                 f"{table.title} is in latitude and longitude. Give origin=(latitude, longitude)."
             )
-        notes += check_degrees(table, [*degrees], fixes := _columns(table, degrees))
+        notes += check_degrees(table, [*degrees], fixes := np.column_stack([*map(table.degrees, degrees)]))
         x = LocalPlane(*at.tolist()).to_metres(fixes)[:, :2]
     elif not metres:
         raise GatingError(
             f"{table.title}: no column holds a position. Name them x, y and z. {table.describe_columns()}"
         )
     else:
-        x = _columns(table, metres)
-    if not (known := ~np.isnan(x).any(axis=1)).any():
+        x = np.column_stack([table.quantity(own, LENGTH) for own in metres])
+    if not (known := np.asarray(~np.isnan(x).any(axis=1))).any():
         raise GatingError(f"{table.title}: no row has a whole position.")
+    if (column := table.find(USUAL_NAMES)) and not (kept := table.timed(column, ~known)).all():
+        table, x, known = table.take(kept), x[kept], known[kept]
     return Poses(
         table, _times(table, times, time_unit), x, tuple(_AXES)[: x.shape[1]], _attitude(table, known), notes
     )
@@ -125,7 +129,11 @@ def _stated(table: Table, prefix: str, size: int) -> Floats | None:
         if (name := table.find(spellings)) is None:
             return None
         cells = table.column(name)
-        return np.asarray(cells, float) if cells.dtype.kind == "f" else table.numbers(name)
+        values = np.asarray(cells, float) if cells.dtype.kind == "f" else table.numbers(name)
+        # With no unit of its own, it has the position's.
+        power, metres = 1 + (not re.search("std|sigma|^s[dxyz]", fold(name))), _metres(table)
+        shared = table.unit(metres[0], LENGTH) if metres and not prefix else None
+        return values * (own.factor if (own := table.unit(name)) else shared.factor**power if shared else 1.0)
 
     P = np.zeros((len(table), size, size))
     for i, j in zip(*np.triu_indices(size), strict=True):
@@ -194,7 +202,7 @@ def origin_for(table: Table) -> tuple[float, float] | None:
     """A place among its fixes, if it has latitudes and no metres."""
     if _metres(table) or not (degrees := _degrees(table)):
         return None
-    fixes = _columns(table, degrees)
+    fixes = np.column_stack([*map(table.degrees, degrees)])
     plane = (
         LocalPlane.amid(fixes[known]) if (known := np.isfinite(fixes).all(axis=1)).any() else LocalPlane(0, 0)
     )

@@ -13,6 +13,7 @@ from gating.io.tables.table import Table
 
 Floats = NDArray[np.float64]
 
+EARTH = "earth"  # the frame of latitudes and longitudes
 _RADIUS = 6_371_000.0  # the Earth's mean radius, in metres
 # Here the plane shortens radial distances by 0.3%.
 REACH = 500_000.0
@@ -41,6 +42,12 @@ class LocalPlane:
             enu = pymap3d.geodetic2enu(lat, lon, np.zeros_like(lat), self.latitude, self.longitude, 0.0)
             local[known] = np.column_stack(enu)
         return local
+
+    def turns(self, fixes: Floats) -> Floats:
+        """For each fix, the 2 × 2 matrix that takes a vector from its own east and north to the plane's."""
+        axes = (pymap3d.enu2uvw(east, 1 - east, 0.0, fixes[:, 0], fixes[:, 1]) for east in (1.0, 0.0))
+        columns = [pymap3d.uvw2enu(*own, self.latitude, self.longitude)[:2] for own in axes]
+        return np.asarray(np.reshape(columns, (2, 2, -1)).T)
 
     def to_degrees(self, points: Floats) -> Floats:
         """Rows of (east, north) to rows of (latitude, longitude); NaN beyond the edge of the globe."""

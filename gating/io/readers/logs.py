@@ -23,7 +23,7 @@ from gating.io.readers.px4_sources import AID_SOURCE
 from gating.io.readers.px4_status import Status
 from gating.io.readers.registry import read_table, reader_of
 from gating.io.tables.table import Table, fold
-from gating.io.tables.times import NANOSECONDS
+from gating.io.tables.units import NANOSECONDS
 
 # These columns mark a table as exported from PX4.
 _PX4_FIELDS = ("timestamp", "innovation", "innovation_variance", "test_ratio")

@@ -13,7 +13,7 @@ from gating.io.formats.documents import read_document, validate, within
 from gating.io.formats.model_file import ControlColumns, DataSpec, ModelFile, SensorColumns
 from gating.io.readers.columns import read_recording
 from gating.io.readers.registry import Contents, contents_of
-from gating.io.readers.usual import usual_columns
+from gating.io.readers.usual import position_keys, usual_columns
 from gating.measurements import Measurements
 from gating.models import Model
 from gating.models.motions.random_walk import RandomWalk
@@ -75,6 +75,10 @@ def read_measurements(
     for note in (
         *recording.notes,
         *series.notes,
+        *(
+            f"The static transforms give {name!r} mount={own}, which the model lacks."
+            for name, own in recording.mounts.items()
+        ),
         *recording.doubt_about_identity("read each one's rows apart"),
     ):
         warnings.warn(f"{files[0].path}: {note}", GatingWarning, stacklevel=2)
@@ -123,7 +127,5 @@ def _columns(section: SensorColumns | ControlColumns, given: Any) -> dict[str, A
     columns = [given] if isinstance(given, str) else [*given]
     if isinstance(section, ControlColumns):
         return {"columns": columns}
-    degrees = {str(own).lower()[:3]: own for own in columns}
-    if section.type == "position" and len(columns) == 2 and "lat" in degrees and {"lon", "lng"} & {*degrees}:
-        return {"columns": None, "latitude": degrees.pop("lat"), "longitude": degrees.popitem()[1]}
-    return {"columns": columns, "latitude": None, "longitude": None}
+    keys = position_keys(columns) if section.type == "position" else {"columns": columns}
+    return {"columns": None, "latitude": None, "longitude": None} | keys

@@ -19,12 +19,13 @@ from gating.io.readers.fixes import DEGREES, MOST_CORRELATED, fixes
 from gating.io.readers.seam import Part, Reader
 from gating.io.tables.table import Table
 
-_KINDS = ("GGA", "GNS", "RMC", "GLL", "GST", "ZDA")  # the first to give a value wins
+_KINDS = ("GGA", "GNS", "RMC", "GLL", "GST", "ZDA", "VTG")  # the first to give a value wins
 _SENTENCE = re.compile(rf"\$[A-OQ-Z][A-Z](?:{'|'.join(_KINDS)}),[-+.,\w ]*(\*[0-9A-Fa-f]{{2}})?", re.A)
 # Any sentence, unless it is a quoted cell of a table.
 _ANY = re.compile(r'(?<!")[$!][A-Z]{5},[^$*\r\n]*\*[0-9A-Fa-f]{2}|^\$G[A-Z]{4},', re.M)
 _SATELLITES = "GNSS"  # One receiver speaks as GP, GN, GL and so on.
 _DAY = 86_400_000  # milliseconds
+_PAUSE, _WEEKS = 60_000, 1024 * 7 * _DAY
 _KNOT = 1852 / 3600  # metres a second
 _COLUMNS = (
     *(*DEGREES, "altitude", "speed", "course", "hdop", "satellites", "quality"),
@@ -69,16 +70,24 @@ def _accuracy(s: Any) -> dict[str, float]:
     }
 
 
+def _of_day(at: Any) -> int:
+    """In milliseconds."""
+    return int(1000 * (3600 * at.hour + 60 * at.minute + at.second) + round(at.microsecond / 1000))
+
+
 def _values(s: Any) -> dict[str, float] | str:
-    """What a sentence says, or why it is left out. Times are milliseconds of the day, and of Unix time."""
+    """What a sentence says, or why it is left out. A date is in milliseconds of Unix time."""
     kind, values = s.sentence_type, {}
+    if kind == "VTG":  # it has no time, and goes with the sentence before it
+        if s.faa_mode in ("N", "E", "M") or s.spd_over_grnd_kts is None:
+            return _NO_FIX
+        return {"speed": _number(s.spd_over_grnd_kts) * _KNOT, "course": _number(s.true_track)}
     if kind not in ("GST", "ZDA"):
         if not _has_fix(s):
             return _NO_FIX
         values = {"latitude": s.latitude, "longitude": s.longitude}
-    if (at := s.timestamp) is None:
+    if s.timestamp is None:
         return _NO_TIME if values else _NO_FIX
-    values["clock"] = 1000 * (3600 * at.hour + 60 * at.minute + at.second) + round(at.microsecond / 1000)
     if kind in ("GGA", "GNS"):
         values |= {"altitude": _number(s.altitude), "satellites": _number(s.num_sats)}
         values["hdop"] = _number(s.horizontal_dil if kind == "GGA" else s.hdop)
@@ -98,18 +107,29 @@ def _sentences(file: File) -> tuple[pd.DataFrame, list[str]]:
     lines = re.split(r"\r*\n|\r", _ascii(file.data))
     found = [(k, match) for k, line in enumerate(lines, 1) for match in _SENTENCE.finditer(line)]
     summed = 2 * sum(bool(match[1]) for _, match in found) > len(found)
-    rows, left = [], defaultdict(list)
+    rows, left, clock, reckoned = list[dict[str, Any]](), defaultdict(list), None, None
     for line, match in found:
         try:
             s = pynmea2.parse(match[0], check=summed or line == len(lines))
             values = _values(s)
         except (ValueError, TypeError, AttributeError):  # A field that pynmea2 cannot convert stays text.
             values = _DAMAGED
+        if values != _DAMAGED and s.sentence_type != "VTG":
+            clock = getattr(s, "timestamp", None)
+            if s.sentence_type == "GGA" and s.gps_qual in (6, 7):  # its other sentences may not say so
+                reckoned = clock
+                while rows and rows[-1]["at"] == clock:
+                    left[_NO_FIX].append(rows.pop()["line"])
+        if not isinstance(values, str) and (clock is None or clock == reckoned):
+            values = _NO_TIME if clock is None else _NO_FIX
         if isinstance(values, str):
             left[values].append(line)
             continue
+        reckoned, values["clock"] = None, _of_day(clock)
         talker = _SATELLITES if s.talker[0] == "G" or s.talker in ("BD", "QZ") else s.talker
-        rows.append({"line": line, "talker": talker, "rank": _KINDS.index(s.sentence_type), **values})
+        rows.append(
+            {"line": line, "at": clock, "talker": talker, "rank": _KINDS.index(s.sentence_type), **values}
+        )
     frame = pd.DataFrame(rows, columns=["line", "talker", "rank", "clock", "date", *_COLUMNS])
     reasons = {f"{counted(len(own), 'sentence')} {why}": own for why, own in left.items()}
     if frame["latitude"].isna().all():
@@ -118,13 +138,24 @@ def _sentences(file: File) -> tuple[pd.DataFrame, list[str]]:
     return frame, [f"Left out {reason}: line {listed(own)}." for reason, own in reasons.items()]
 
 
-def _milliseconds(frame: pd.DataFrame) -> NDArray[np.int64]:
+def _milliseconds(file: File, frame: pd.DataFrame) -> NDArray[np.int64]:
     """Since 1970 if any sentence has a date, and otherwise since the first midnight."""
     step = frame["clock"].diff()
     # A sentence from just before midnight may come just after it.
     days = ((step < -_DAY / 2).astype(int) - (step > _DAY - 60_000)).cumsum() * _DAY
-    start = (frame["date"] - days).ffill().bfill().fillna(0)
-    return np.asarray(start + days + frame["clock"], np.int64)
+    # An outing's first sentences may come before its first date, so dates spread within outings first.
+    outing = ((step + days.diff()).abs() > _PAUSE).cumsum()
+    start = (frame["date"] - days).groupby(outing).ffill().groupby(outing).bfill().ffill().bfill().fillna(0)
+    # An old receiver's count of weeks runs out, and its date falls by 1,024 of them.
+    falls = (start.diff() == -_WEEKS).cumsum()
+    t = np.asarray(start + falls * _WEEKS + days + frame["clock"], np.int64)
+    undated = frame["date"].isna().groupby(outing).transform("all").to_numpy()
+    if (back := (np.diff(t) < -_PAUSE) & undated[1:]).any():
+        raise GatingError(
+            f"{file.path}: at line {frame['line'].iloc[back.argmax() + 1]} the time goes back, and no date says by how "
+            "much. If another outing begins there, split the file."
+        )
+    return t
 
 
 def _table(file: File, frame: pd.DataFrame, dated: bool, notes: list[str], part: str) -> Table:
@@ -152,7 +183,7 @@ def _table(file: File, frame: pd.DataFrame, dated: bool, notes: list[str], part:
 def _parts(file: File) -> dict[str, Part]:
     """One table, or one for each talker where instruments repeat the receiver's fixes."""
     frame, notes = _sentences(file)
-    frame["t"] = _milliseconds(frame)
+    frame["t"] = _milliseconds(file, frame)
     if not (dated := bool(frame["date"].notna().any())):
         notes.append("No sentence has a date, so times are seconds since the first day's midnight, in UTC.")
     talkers = frame.dropna(subset="latitude").groupby("talker")["t"].nunique()

@@ -20,7 +20,7 @@ from gating.gate import Gate
 from gating.innovations import Innovations, silent_tails
 from gating.innovations.flight import NOT_IN_USE, Aid, Flight, Mark
 from gating.innovations.joining import described, joined
-from gating.io.readers.px4_sources import AID_SOURCE, Kind, kinds_of
+from gating.io.readers.px4_sources import AID_SOURCE, Kind, kinds_of, sources_in
 from gating.io.readers.px4_status import Status, Topic, seconds
 
 # PX4's topics from before it had one for each aid source.
@@ -100,7 +100,7 @@ def _recovered_gate(squares: Floats, ratio: Floats) -> float | None:
 
 def _use(name: str, status: Status, t: Floats) -> tuple[Kind, Bools]:
     """What the source is for most of the time, and when it is in use. With no flags to go by, it always is."""
-    kinds, masks = kinds_of(name), []
+    kinds, masks = kinds_of(name, status.parameters), []
     for kind in kinds:
         flags = [own for flag in kind.flags if (own := status.flag(flag, t)) is not None]
         masks.append(np.any(flags, axis=0) if flags else np.ones(len(t), bool))
@@ -165,9 +165,19 @@ def _source(name: str, fields: Fields, status: Status, instance: int | None) -> 
         left["that ground effect set to zero"] = zeroed = used & (size == 0)
         used = used & ~zeroed
     notes += [f"Left out {counted(int(own.sum()), 'row')} {why}." for why, own in left.items() if own.any()]
+    steering = [status.flag(own, t) for own in kind.steers]
+    if steering and used.any() and all(own is not None and not own.any() for own in steering):
+        kind = kind._replace(routine=True)
+        notes.append("It steered no attitude, and only fed the magnetic states, so nothing in it is a fault.")
+    if (
+        name == "rng_hgt" and np.median(topic.get("observation", -1.0)) > 0
+    ):  # the range itself, which points up
+        kind = kind._replace(down=None)
     stated = kind.device == "vision" and status.parameters.get("EKF2_EV_NOISE_MD") == 1
     noise = [
-        status.knob(kind.noise, times=times, floor=kind.floor and not stated, squared=kind.squared)
+        status.knob(
+            kind.noise, times=times, floor=kind.floor and not stated, squared=kind.squared, blend=kind.blend
+        )
         for times in np.resize(kind.times, len(axes))[axes].tolist()
     ]
     mine, places = used & ~np.isnan(size), np.flatnonzero(axes).tolist()
@@ -194,12 +204,14 @@ def _source(name: str, fields: Fields, status: Status, instance: int | None) -> 
 
 
 def sources(status: Status, instance: int | None = None) -> dict[str, Innovations]:
-    """One instance of the estimator, from the newest layout that it has."""
+    """One instance of the estimator, with each source from the newest layout that holds it."""
+    found: dict[str, Innovations] = {}
     for layout in _layouts(status.topics):
-        found = {name: logs for name, own in layout.items() if (logs := _source(name, own, status, instance))}
-        if found:
-            return {name if instance is None else f"{name}[{instance}]": own for name, own in found.items()}
-    return {}
+        newer = set(found)
+        for name, own in layout.items():
+            if not newer & sources_in(name) and (log := _source(name, own, status, instance)):
+                found[name] = log
+    return {name if instance is None else f"{name}[{instance}]": own for name, own in found.items()}
 
 
 def flight(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import NamedTuple
 
 AID_SOURCE = "estimator_aid_src_"  # the prefix of the topics that each log one sensor's innovations
@@ -22,6 +23,20 @@ class Kind(NamedTuple):
     squared: bool = False
     down: int | None = None
     routine: bool = False
+    blend: str = ""
+    steers: tuple[str, ...] = ()
+    """If none of these flags is ever set, it only feeds its own states, and can do no harm."""
+
+
+MOST = {
+    "BARO_NOISE": 15.0,
+    "GPS_P_NOISE": 10.0,
+    "GPS_V_NOISE": 5.0,
+    "EAS_NOISE": 5.0,
+    "HEAD_NOISE": 1.0,
+    "MAG_NOISE": 1.0,
+}
+"""The greatest value of each parameter that has one."""
 
 
 _GNSS_VELOCITY = Kind(
@@ -42,14 +57,24 @@ KINDS = {
     "rng_vpos": _RANGE,
     "hagl": _RANGE._replace(flags=(), down=None, routine=True),  # the ground itself has steps
     "hagl_rate": Kind("range finder", routine=True),
-    "mag": Kind("magnetometer", ("mag", "mag_3d"), ("MAG_NOISE",), ("MAG_GATE",), "gauss"),
+    "mag": Kind(
+        "magnetometer",
+        ("mag", "mag_3d"),
+        ("MAG_NOISE",),
+        ("MAG_GATE",),
+        "gauss",
+        steers=("mag_3d", "mag_hdg"),
+    ),
     "mag_heading": Kind("magnetometer", ("mag_hdg",), ("HEAD_NOISE",), ("HDG_GATE",), "rad"),
     "ev_pos": _VISION,
     "ev_hgt": _VISION._replace(flags=("ev_hgt",), down=0),
     "ev_vel": _VISION_VELOCITY,
     "ev_vvel": _VISION_VELOCITY._replace(down=0),
     "ev_yaw": Kind("vision", ("ev_yaw",), ("EVA_NOISE",), ("HDG_GATE",), "rad", True),
-    "optical_flow": Kind("optical flow", ("opt_flow",), ("OF_N_MIN",), ("OF_GATE",), "rad/s", True),
+    "optical_flow": Kind(
+        "optical flow", ("opt_flow",), ("OF_N_MIN",), ("OF_GATE",), "rad/s", blend="EKF2_OF_N_MAX"
+    ),
+    "terrain_optical_flow": Kind("optical flow", routine=True),
     "airspeed": Kind("airspeed", ("fuse_aspd",), ("EAS_NOISE",), ("TAS_GATE",), "m/s"),
     "sideslip": Kind("sideslip", ("fuse_beta",), ("BETA_NOISE",), ("BETA_GATE",), "rad"),
     "drag": Kind("IMU", (), ("DRAG_NOISE",), (), "m/s²", squared=True, routine=True),
@@ -70,6 +95,7 @@ _FIELDS = {
     "ev_vpos": ("ev_hgt",),
     "mag_field": ("mag",),
     "flow": ("optical_flow",),
+    "terr_flow": ("terrain_optical_flow",),
     "beta": ("sideslip",),
     "heading": ("mag_heading", "ev_yaw", "gnss_yaw"),
     "position": ("gnss_pos", "ev_pos"),
@@ -78,9 +104,26 @@ _FIELDS = {
 }
 
 
-def kinds_of(name: str) -> list[Kind]:
+_PARTS = {
+    "gps_vvel": "gnss_vel",
+    "ev_vvel": "ev_vel",
+    "rng_vpos": "rng_hgt",
+    "hagl": "rng_hgt",
+    "hagl_rate": "rng_hgt",
+    "mag_heading": "mag",
+}
+"""The topic that holds what such a field does."""
+
+
+def sources_in(name: str) -> set[str]:
+    """The names of the topics that a field may repeat."""
+    return {each for own in _FIELDS.get(name, (name,)) for each in (own, _PARTS.get(own, own))}
+
+
+def kinds_of(name: str, parameters: Container[str] = ()) -> list[Kind]:
     """What a topic or a field may hold. An unknown one is a device of its own."""
     kinds = [KINDS.get(own, Kind(own)) for own in _FIELDS.get(name, (name,))]
-    if name == "height":  # the oldest layout gates a GNSS height as it does the barometer
+    # A GNSS height had the barometer's gate until each source of height was fused on its own.
+    if name == "height" or (name == "gps_vpos" and "EKF2_HGT_REF" not in parameters):
         return [own._replace(gate=("BARO_GATE",)) if own.device == "GNSS" else own for own in kinds]
     return kinds

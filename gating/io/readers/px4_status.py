@@ -11,6 +11,7 @@ import numpy as np
 
 from gating._base.arguments import Bools, Floats
 from gating.innovations.flight import Kind, Knob, Mark
+from gating.io.readers.px4_sources import MOST
 
 Topic = Mapping[str, Any]
 TOPICS = (
@@ -98,7 +99,11 @@ class Status:
         if (name := next((own for own in full if own in self.parameters), None)) is None:
             return Knob(full[0], None, **more) if full else None
         return Knob(
-            name, float(f"{self.parameters[name]:.6g}"), since=self.changed.get(name, -np.inf), **more
+            name,
+            float(f"{self.parameters[name]:.6g}"),
+            most=MOST.get(name.removeprefix("EKF2_"), np.inf),
+            since=self.changed.get(name, -np.inf),
+            **more,
         )
 
 

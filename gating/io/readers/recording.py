@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,18 @@ from gating.measurements import Measurements
 
 # Usual names of a column that tells targets apart.
 IDENTITY = ("mmsi", "icao24", "id", "track", "track_id", "target", "vehicle", "vehicle_id", "ship")
+_SLIGHT = 1e-3  # a turn, in radians, that changes no covariance enough to matter
+_APART = (
+    5.0  # objects differ if the steps from one's row to another's are this many times those of each alone
+)
+
+
+class Pointing(NamedTuple):
+    """Which of a sensor's components are measured from the local north: the first two, or one ``angle``."""
+
+    vector: bool = False
+    angle: int | None = None
+    clockwise: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +49,24 @@ class Readings:
     at: NDArray[np.float64] | None = None
     """Each row's place, in degrees while ``at_geodetic``."""
     at_geodetic: bool = False
+    pointing: Pointing = Pointing()  # noqa: RUF009
+
+    def turned(self, J: NDArray[np.float64]) -> Readings:
+        """From each row's own east and north into the plane, by `LocalPlane.turns`."""
+        z, cov, (vector, angle, clockwise) = self.z.copy(), self.variances, self.pointing
+        if vector:
+            z[:, :2] = np.where(
+                np.isnan(z[:, :2]).any(axis=1, keepdims=True), z[:, :2], (J @ z[:, :2, None])[..., 0]
+            )
+        if angle is not None:
+            z[:, angle] += np.arctan2(J[:, 1, 0] - J[:, 0, 1], J[:, 0, 0] + J[:, 1, 1]) * (
+                -1 if clockwise else 1
+            )
+        if cov is not None and angle is None and abs(J - np.eye(2)).max(initial=0) > _SLIGHT:
+            whole = np.tile(np.eye(z.shape[1]), (len(z), 1, 1))
+            whole[:, :2, :2] = J
+            cov = whole @ (cov if cov.ndim == 3 else cov[:, :, None] * np.eye(z.shape[1])) @ whole.mT
+        return replace(self, z=z, variances=cov)
 
     def take(self, which: NDArray[Any]) -> Readings:
         """Some of the rows."""
@@ -76,13 +106,20 @@ class Series:
     def measurements(self) -> Measurements:
         """The rows as the filter takes them, with their lines in the file."""
         found = self.readings.items()
-        for own in self.readings.values() if self.table.find(IDENTITY) is None or self.name else ():
+        if (identity := None if self.name else self.table.find(IDENTITY)) is not None:
+            labels = pd.factorize(np.array(self.table.text(identity), object))[0]
+            if any(_are_apart(own, labels[own.rows]) for own in self.readings.values()):
+                raise GatingError(
+                    f"column {identity} names {labels.max() + 1:,} objects, whose rows do not make one path. "
+                    f"Give --by {identity}, or in Python read each one's rows apart."
+                )
+        for own in self.readings.values() if identity is None else ():
             if (row := reset_in(own.t, own.z, own.at)) is not None:
                 table = self.table.take(own.rows[row : row + 1])
                 raise GatingError(
                     f"at {table.place} {table.lines[0]}{f' of {table.title}' * (table.title != self.table.title)} "
                     f"the time goes back from {stamp(own.t[row - 1])} to {stamp(own.t[row])}, and the rows after it "
-                    "do not fit between those before. The clock was reset, or they are another run or vehicle. "
+                    "do not fit between those before. The clock was reset or changed, or they are another run or vehicle. "
                     "Split the file there, or add a column that tells the runs apart and give --by."
                 )
         return Measurements(
@@ -110,6 +147,8 @@ class Recording:
     """The sections of the sensors whose rows state their own accuracy or place, with their columns filled in."""
     topics: dict[str, str] = field(default_factory=dict)
     """Of the sensors that were read from a bag."""
+    mounts: dict[str, list[float]] = field(default_factory=dict)
+    """What a bag's static transforms give for the position sensors that have none."""
 
     @property
     def stating(self) -> bool:
@@ -171,6 +210,7 @@ class Recording:
             blank = {s: replace(own, z=own.z * np.nan) for s, own in readings.items() if own.geodetic}
             return Series(name, self.table, readings | blank, None, tuple(notes))
         plane = LocalPlane(*self.data.origin) if self.data.origin else LocalPlane.amid(fixes)
+        readings = {sensor: _in_plane(own, readings, plane) for sensor, own in readings.items()}
         local, far = dict(readings), []
         for sensor, own in readings.items():
             for degrees in own.fixes():
@@ -185,3 +225,31 @@ class Recording:
                 f"Over {REACH / 1000:g} km from the origin, where local metres are distorted: line {listed(far)}."
             )
         return Series(name, self.table, local, plane, tuple(notes))
+
+
+def _are_apart(own: Readings, labels: NDArray[Any]) -> bool:
+    """Whether rows in time order leap between objects. Rows from places of their own, as from anchors, may."""
+    order = np.argsort(own.t, kind="stable")
+    order = order[np.isfinite(own.z[order]).all(axis=1)]
+    grouped = order[np.argsort(labels[order], kind="stable")]
+    between, within = (
+        np.linalg.norm(np.diff(own.z[rows], axis=0), axis=1)[(np.diff(labels[rows]) != 0) == leaps]
+        for rows, leaps in ((order, True), (grouped, False))
+    )
+    return own.at is None and len(between) > 0 < len(within) and np.median(between) > _APART * within.mean()
+
+
+def _in_plane(own: Readings, readings: dict[str, Readings], plane: LocalPlane) -> Readings:
+    """A velocity or a heading is taken where the latest fix was, and a bearing where its sensor stood."""
+    source = own if own.fixes() else next((each for each in readings.values() if each.geodetic), None)
+    points = own.pointing != Pointing() and (own.at is None or own.at_geodetic)
+    if source is None or not (points or (own.geodetic and own.variances is not None)):
+        return own
+    (fixes,) = source.fixes()
+    if not len(known := np.flatnonzero(np.isfinite(fixes).all(axis=1))):
+        return own
+    known = known[np.argsort(source.t[known], kind="stable")]
+    nearest = known[(np.searchsorted(source.t[known], own.t, "right") - 1).clip(0)]
+    if source is own:
+        nearest[known] = known
+    return own.turned(plane.turns(fixes[nearest]))

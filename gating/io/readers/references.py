@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,6 +21,7 @@ from gating.io.readers.usual import usual_columns
 from gating.io.tables import times
 from gating.io.tables.numbers import CellError
 from gating.io.tables.table import Table, fold
+from gating.io.tables.units import ANGLE, of_state
 from gating.io.text import quoted
 from gating.models import Model
 from gating.reference import Reference
@@ -54,7 +54,9 @@ class TruthTable:
         """The truth for scans, as a table of ``t``, ``target`` and the position."""
         names, table = model.state_names[: model.motion._axes or 2], self.table
         if absent := [name for name in names if name not in self.states]:
-            raise GatingError(f"{table.path}: no column holds {listed(absent)}. Give {_HOW}. {table.describe_columns()}")
+            raise GatingError(
+                f"{table.path}: no column holds {listed(absent)}. Give {_HOW}. {table.describe_columns()}"
+            )
         column = self.by or table.find(["target", "target_id", *IDENTITY])
         if column is None and len(np.unique(self.t)) < len(self.t):
             raise GatingError(
@@ -107,6 +109,12 @@ class TruthTable:
                 raise GatingError(
                     f"{path}: the measurements{whose} have no fix to give its degrees an origin."
                 )
+            J = series.plane.turns(values[:, :2])
+            if {"vx", "vy"} <= {*self.states}:
+                v = [self.states.index(own) for own in ("vx", "vy")]
+                values[:, v] = (J @ values[:, v, None])[..., 0]
+            if "heading" in self.states:
+                values[:, self.states.index("heading")] += np.arctan2(J[:, 1, 0], J[:, 0, 0])
             values[:, :2] = series.plane.to_metres(values[:, :2])[:, :2]
         return Reference(t, values, self.states, cov=self.variances)
 
@@ -142,6 +150,9 @@ def read_truth(table: Table, spec: ReferenceColumns, recording: Recording, model
     if len({table.index(columns[key]) for key in keys}) < len(keys):
         raise GatingError(f"the reference is given the same column twice: {listed([*columns.values()], 20)}.")
     values = np.column_stack([_values(table, spec, key, columns[key]) for key in keys])
+    if clock := spec.time or table.find(times.USUAL_NAMES):
+        kept = table.timed(clock, np.asarray(np.isnan(values).all(axis=1)))
+        table, values = table.take(kept), values[kept]
     for place in np.flatnonzero(np.isnan(values).all(axis=0))[:1]:
         raise GatingError(
             f"{table.path}: column {quoted(table.name(columns[keys[place]]))} has no values. "
@@ -197,12 +208,15 @@ def _usual(
 
 def _values(table: Table, spec: ReferenceColumns, state: str, column: str | int) -> NDArray[np.float64]:
     """A column in the model's units. A compass runs clockwise from north."""
-    values = table.numbers(column)
+    if state in _FIX:
+        return table.degrees(column)
+    values = table.quantity(
+        column, of_state(state), np.pi / 180 if spec.degrees and state in _TURNING else 1.0
+    )
+    if state == "omega" and not spec.degrees and (unit := table.unit(column, ANGLE)):  # as in yaw_rate_deg
+        values = values * unit.factor
     if state not in _TURNING:
         return values
-    stated = re.search(r"(?<![a-z])deg(rees?)?(?![a-z])|°", fold(table.name(column)))
-    if stated if spec.degrees is None else spec.degrees:
-        values = np.radians(values)
     return (np.pi / 2 if state == "heading" else 0.0) - values if spec.compass else values
 
 
@@ -252,8 +266,8 @@ def _times(table: Table, spec: ReferenceColumns, data: DataSpec) -> tuple[NDArra
             f"or time under [reference]. {table.describe_columns()}"
         )
     name = table.name(column)
-    unit = spec.time_unit or times.unit_in_name(name) or data.time_unit
-    t = table.times(column, unit, spec.date_order or data.date_order)
+    unit = spec.time_unit or table.time_unit(column) or data.time_unit
+    t = table.seconds(column, unit, spec.date_order or data.date_order)
     if spec.epoch is None:
         return t, name
     if time.is_date(t):

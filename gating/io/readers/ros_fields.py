@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -15,16 +16,29 @@ from numpy.typing import NDArray
 from gating._base.printing import plain
 from gating.errors import GatingError
 
+ZSTD = b"\x28\xb5\x2f\xfd"  # how what it packs begins
 _LONGEST = 81  # an array of fixed length, up to a 9 × 9 covariance
 _FRAMES = ("header.frame_id", "child_frame_id")
 
 
+def decoder(connection: Any, sample: bytes) -> tuple[Any, Any]:
+    """The store of a topic's types, and what decodes its messages. A standard type may be an earlier ROS 2's."""
+    definition, ros2 = connection.msgdef, hasattr(connection.ext, "serialization_format")
+    for distribution in ("LATEST", "ROS2_HUMBLE", "LATEST"):
+        store = _typestore(connection.msgtype, definition.format.name, definition.data, distribution)
+        decode = store.deserialize_cdr if ros2 else store.deserialize_ros1
+        with suppress(Exception):  # damage surfaces as almost any type
+            decode(sample, connection.msgtype)
+            break
+    return store, decode
+
+
 @lru_cache(maxsize=32)
-def _typestore(msgtype: str, kind: str, text: str) -> Any:
+def _typestore(msgtype: str, kind: str, text: str, distribution: str) -> Any:
     """With only this topic's definitions, so that another's cannot get in the way. Older .db3 files have none."""
     from rosbags import typesys
 
-    if kind != "MSG" and msgtype in (store := typesys.get_typestore(typesys.Stores.LATEST)).types:
+    if kind != "MSG" and msgtype in (store := typesys.get_typestore(typesys.Stores[distribution])).types:
         return store
     store, types = typesys.get_typestore(typesys.Stores.EMPTY), {}
     if kind == "MSG":
@@ -54,15 +68,16 @@ def _leaves(store: Any, msgtype: str, prefix: str = "") -> Iterator[tuple[str, i
 class Fields:
     """Collects one topic's numbers, without keeping its messages."""
 
-    def __init__(self, connection: Any, where: str) -> None:
-        self.msgtype, definition = connection.msgtype, connection.msgdef
-        store = _typestore(self.msgtype, definition.format.name, definition.data)
+    def __init__(self, connection: Any, where: str, sample: bytes) -> None:
+        if bytes(sample[:4]) == ZSTD:
+            raise GatingError(
+                f"{where} holds compressed messages. Give the bag's folder, with its metadata.yaml."
+            )
+        self.msgtype, (store, self._decode) = connection.msgtype, decoder(connection, sample)
         if self.msgtype not in store.types:
             raise GatingError(
                 f"{where} is of type {plain(self.msgtype)}, which the bag does not define and is not standard."
             )
-        ros2 = hasattr(connection.ext, "serialization_format")
-        self._decode = store.deserialize_cdr if ros2 else store.deserialize_ros1
         self._leaves = dict(_leaves(store, self.msgtype))
         self._getters = [(attrgetter(name), length) for name, length in self._leaves.items()]
         top = [name for name, _ in store.fielddefs[self.msgtype][1]]

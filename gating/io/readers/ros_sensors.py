@@ -8,10 +8,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
 
 from gating._base.arguments import Floats
 from gating._base.printing import counted
 from gating.controls import CONTROLS
+from gating.io.readers.geodesy import EARTH
+from gating.io.readers.ros_frames import Frames
+from gating.io.tables.table import MOUNT
 from gating.io.text import quoted
 
 _POSE = {"position": 2, "heading": 1}
@@ -32,10 +36,15 @@ SUITS: dict[str, dict[str, int]] = {
 """By message type: how well it serves each type of sensor."""
 
 _UNUSED = 9999.0  # drivers write 9999, 99999, 1e6 and more for an axis that they do not measure
-_FIXED_FRAME = re.compile(r"(.*[/_])?(map|odom|world|earth|enu|utm)(_combined)?", re.I)
+_FIXED_FRAME = re.compile(
+    r"(.*[/_])?(map|odom|world|earth|enu|utm|local_origin)(_combined)?(_ned)?|ned", re.I
+)
 _RECEIVER = re.compile(
     r"fix_velocity$|(gps|gnss|navsat)(.*[/_])vel(ocity)?$", re.I
 )  # these are east, north, up
+_RECEIVER_FRAME = re.compile("gps|gnss|navsat", re.I)
+_POSITIONS = ("pose.pose.position", "pose.position", "transform.translation", "point")
+_ORIENTATIONS = ("pose.pose.orientation", "pose.orientation", "transform.rotation", "quaternion")
 _LEVEL = np.cos(np.radians(30))
 
 
@@ -50,20 +59,23 @@ class Topic:
     name: str
     columns: dict[str, NDArray[Any]]
     remarks: dict[str, str]
+    tree: Frames
     offers: dict[str, dict[str, Any]] = field(default_factory=dict)
+    frames: dict[str, str] = field(default_factory=dict)
 
     def interpret(self, kind: str) -> None:
         """Poses and twists are known by their fields, so a message of the user's own may hold them."""
         has = self.columns.keys()
         with np.errstate(all="ignore"):
+            self._transform(kind)
             if kind == "NavSatFix" and "position_covariance_type" in has:
                 self._fix()
             if kind == "Imu" and "orientation_covariance" in has:
                 self._imu()
-            for name in ("pose.pose.position", "pose.position", "transform.translation", "point"):
+            for name in _POSITIONS:
                 if has >= {*_xyz(name)}:
                     self._position(name)
-            for name in ("pose.pose.orientation", "pose.orientation", "transform.rotation", "quaternion"):
+            for name in _ORIENTATIONS:
                 if has >= {*_xyz(name), f"{name}.w"}:
                     self._heading(name, self._block("pose.covariance", 3))
             for prefix in ("twist.twist.", "twist.", ""):
@@ -78,6 +90,73 @@ class Topic:
                 self.remarks[sensor] = self.remarks[std[0]]
                 del keys["std_columns"]
                 keys.pop("correlation_columns", None)
+
+    def _transform(self, kind: str) -> None:
+        """Put poses into the root of their fixed frame, and what is measured on the vehicle into its base."""
+        has, moved = self.columns.keys(), []
+        inertial, own = kind in ("Imu", "NavSatFix"), self._frame()
+        child = self._frame("child_frame_id") if "child_frame_id" in has else own
+        world = self.tree.in_root("" if inertial else own)
+        posed = any(has >= {*_xyz(name)} for name in (*_POSITIONS, *_ORIENTATIONS[:-1]))
+        body = self.tree.in_base("" if posed and "child_frame_id" not in has else child)
+        if child.endswith("_ned") and inertial:  # its orientation is then from north, east and down
+            world = self.tree.in_root("_ned")
+        if own.endswith("_ned") and posed and "child_frame_id" not in has:
+            body = self.tree.in_base("_frd")
+        for name in (name for name in _POSITIONS if has >= {*_xyz(name)}):
+            moved += self._turn([name], "pose.covariance", world.C, world.t)
+        for name in (name for name in (*_ORIENTATIONS, "orientation") if has >= {*_xyz(name), f"{name}.w"}):
+            names = [*_xyz(name), f"{name}.w"]
+            q = self._vectors(names)
+            if (world.turns or body.turns) and (known := np.isfinite(q).all(axis=1) & q.any(axis=1)).any():
+                turned = (
+                    Rotation.from_matrix(world.C)
+                    * Rotation.from_quat(q[known])
+                    * Rotation.from_matrix(body.C.T)
+                )
+                q[known] = turned.as_quat()
+                self.columns.update(zip(names, q.T, strict=True))
+                moved += [*names, "yaw"]
+        if kind == "Imu":
+            self._turn([], "orientation_covariance", body.C)
+            for name in ("angular_velocity", "linear_acceleration"):
+                moved += self._turn([name], f"{name}_covariance", body.C) if has >= {*_xyz(name)} else []
+        for prefix in ("twist.twist.", "twist.", ""):
+            if has >= {*_xyz(f"{prefix}linear"), *_xyz(f"{prefix}angular")}:
+                pose = self.tree.in_root(child) if self._is_fixed(child) else body
+                moved += self._turn([f"{prefix}linear", f"{prefix}angular"], "twist.covariance", pose.C)
+                if pose is body and body.t.any():  # v at the base = v − ω × t
+                    v, w = (self._vectors(_xyz(prefix + own)) for own in ("linear", "angular"))
+                    self.columns.update(
+                        zip(_xyz(f"{prefix}linear"), (v - np.cross(w, body.t)).T, strict=True)
+                    )
+        self.remarks.update(
+            dict.fromkeys(
+                moved, f"{self.name} was turned from the frame {quoted(child or own)} into ROS's usual axes."
+            )
+        )
+        if body.t[:2].any():
+            self.offers[MOUNT] = {MOUNT: body.t[:2].round(6).tolist()}
+        if kind == "NavSatFix" or (posed and own):
+            self.frames.update(dict.fromkeys(("position", "heading"), EARTH if inertial else world.frame))
+
+    def _turn(self, vectors: list[str], covariance: str, C: Floats, t: Any = 0.0) -> list[str]:
+        """Returns the columns that changed. A covariance that only marks a value as absent stays."""
+        if np.allclose(C, np.eye(3), atol=1e-9) and not np.any(t):
+            return []
+        for name in vectors:
+            self.columns.update(zip(_xyz(name), (self._vectors(_xyz(name)) @ C.T + t).T, strict=True))
+        if covariance in self.columns and (flat := self.columns[covariance]).shape[1:] in ((9,), (36,)):
+            whole = np.kron(np.eye(1 if flat.shape[1] == 9 else 2), C.round(12))
+            turned = (whole @ flat.reshape(-1, *whole.shape) @ whole.T).reshape(flat.shape)
+            self.columns[covariance] = np.where(flat[:, :1] == -1, flat, turned)
+        return [own for name in vectors for own in _xyz(name)]
+
+    def _is_fixed(self, frame: str) -> bool:
+        """Whether a twist in this frame is in the world's axes. A receiver's has no turn rate."""
+        still = not any(own.any() for name, own in self.columns.items() if ".angular." in name)
+        receiver = still and (_RECEIVER_FRAME.search(frame) or self.name.rpartition("/")[2] == "vel")
+        return bool(_FIXED_FRAME.fullmatch(frame) or _RECEIVER.search(self.name) or receiver)
 
     def _frame(self, key: str = "header.frame_id") -> str:
         return str(self.columns[key][0]).lstrip("/") if key in self.columns else ""
@@ -169,7 +248,7 @@ class Topic:
         self.offers["turn-rate"] = self._stated(angular[2:], None if turning is None else turning[:, 2:, 2:])
         velocity = self._stated(linear, cov)
         frame = self._frame("child_frame_id" if "child_frame_id" in self.columns else "header.frame_id")
-        if _FIXED_FRAME.fullmatch(frame) or _RECEIVER.search(self.name):
+        if self._is_fixed(frame):
             v = self._vectors(linear[:2])
             self.columns["speed"], angle = np.hypot(*v.T), np.arctan2(v[:, 1], v[:, 0])
             along = np.column_stack([np.cos(angle), np.sin(angle)])
@@ -208,8 +287,10 @@ class Topic:
             self.remarks["turn_rate"] = (
                 f"{lies} Its turn rate is taken about that direction, and not about z."
             )
-            self.remarks["yaw"] = (
-                f"{lies} Its yaw is that of its own x axis. {self.remarks.get('yaw', '')}".strip()
+            self.offers["heading"] = {}
+            self.remarks["heading"] = self.remarks["yaw"] = (
+                f"{lies} No static transform turns its frame, {quoted(self._frame())}, so its yaw is only that of its "
+                "own x axis. If that points forward, name the column yaw."
             )
             self.offers["turn-rate"] = self._stated(["turn_rate"], _along(np.tile(up, (len(cov), 1)), cov))
 

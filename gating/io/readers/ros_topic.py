@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gating._base.printing import counted, listed
 from gating.io.readers.ros_fields import Fields
+from gating.io.readers.ros_frames import Frames
 from gating.io.readers.ros_sensors import Topic
 from gating.io.tables.table import Table
 from gating.io.text import quoted
@@ -23,7 +24,9 @@ def _times(nanoseconds: NDArray[np.int64]) -> NDArray[Any]:
     return nanoseconds.astype("M8[ns]" if np.median(nanoseconds) > _DATES else "m8[ns]")
 
 
-def tabulated(path: Path, name: str, fields: Fields, lags: dict[str, float], notes: list[str]) -> Table:
+def tabulated(
+    path: Path, name: str, fields: Fields, lags: dict[str, float], notes: list[str], tree: Frames
+) -> Table:
     """``lags`` holds, for each topic read so far, how long after its stamps it was recorded. This one is added."""
     columns, recorded = fields.columns(), np.array(fields.recorded, np.int64)
     seconds, rest = (columns.pop(f"header.stamp.{unit}", 0 * recorded) for unit in ("sec", "nanosec"))
@@ -55,9 +58,9 @@ def tabulated(path: Path, name: str, fields: Fields, lags: dict[str, float], not
     for key in ("header.frame_id", "child_frame_id"):
         if len(frames := sorted({*columns[key].tolist()} if key in columns else ())) > 1:
             notes.append(
-                f"The {key} of {name} varies: {listed([*map(quoted, frames)])}. No transform is applied."
+                f"The {key} of {name} varies: {listed([*map(quoted, frames)])}. The first one's transform is applied."
             )
-    topic = Topic(name, columns, remarks)
+    topic = Topic(name, columns, remarks, tree)
     topic.interpret(fields.msgtype.rpartition("/")[2])
     table = {"timestamp": _times(stamps[keep]), "bag_time": _times(recorded[keep])}
     table |= {key: own for key, own in columns.items() if own.ndim == 1}
@@ -71,5 +74,6 @@ def tabulated(path: Path, name: str, fields: Fields, lags: dict[str, float], not
         part=name,
         notes=tuple(notes),
         offers=topic.offers,
+        frames=topic.frames,
         remarks=remarks,
     )

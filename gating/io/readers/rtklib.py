@@ -44,7 +44,9 @@ def _as_written(file: File, notes: list[str]) -> Table:
     if len(headers) != 1:
         raise GatingError(f"{file.path}: it needs one header of columns, and has {len(headers)}. Split it.")
     names = ["date"]
-    for name in next(iter(headers)):
+    header = next(iter(headers))
+    for name in header:
+        name = "sdun(m)" if name == "sdue(m)" and "sdeu(m)" in header else name  # RTKLIB's own slip
         stem = name.removesuffix(_SEXAGESIMAL)
         names += [name] if stem == name else [f"{stem}({unit})" for unit in "d'\""]
     rows = {k: cells for k, line in enumerate(lines, 1) if (cells := _cells(line)) and cells[0][0] != "%"}

@@ -31,3 +31,11 @@ def usual_columns(table: Table, kind: str, components: tuple[str, ...] = ()) -> 
     if sensor._geodetic and size in (2, None) and latitude and longitude:
         return {"latitude": latitude, "longitude": longitude}
     return {"columns": [1]} if len(table.names) == 1 and size in (1, None) else {}
+
+
+def position_keys(columns: list[Any]) -> dict[str, Any]:
+    """A sensor's keys for these columns. Two that are called latitude and longitude are those."""
+    named = {str(own).lower()[:3]: own for own in columns}
+    if len(columns) == 2 and "lat" in named and {"lon", "lng"} & {*named}:
+        return {"latitude": named.pop("lat"), "longitude": named.popitem()[1]}
+    return {"columns": columns}

@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from gating.io.text import too_large
 
 _SAMPLE = 400  # rows in which the header is sought
 _OLD = b"\xd0\xcf\x11\xe0"  # how .xls files begin, and encrypted workbooks
+_DAY_0, _EARLIEST = datetime.datetime(1899, 12, 31), datetime.datetime(1900, 2, 1)
 _OPEN_DOCUMENT = b"opendocument.spreadsheet"
 
 
@@ -42,6 +43,8 @@ def _reading(file: File) -> Iterator[None]:
 
 
 def _spelled(value: Any) -> str:
+    if isinstance(value, datetime.datetime) and value < _EARLIEST:  # a time of day that has run past midnight
+        return f"{(value - _DAY_0).days} days, {value.time()}"
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         value = value.date()  # A column of times of day may complete it.
     if isinstance(value, datetime.timedelta):
@@ -73,9 +76,12 @@ def _table(file: File, sheet: Any, part: str) -> Table:
     body = [row for row in rows[first:] if not layout.is_remark(row.cells[0])]
     if not body:
         raise GatingError(f"{file.path}: {part or 'the workbook'} has no rows of data.")
-    notes = []
-    if units:
-        notes.append(f"Row {units.line} was taken for a row of units, and ignored: nothing is converted.")
+    notes, summaries = [], [*takewhile(lambda row: layout.is_summary(row.cells), body[:0:-1])]
+    if summaries and not layout.is_summary(body[0].cells):
+        body = body[: -len(summaries)]
+        notes.append(
+            f"The summary below the data was ignored: row {listed([r.line for r in summaries[::-1]])}."
+        )
     if header is None and first:
         notes.append(f"The text above the data was ignored: row {listed([r.line for r in rows[:first]])}.")
     cells = np.array([row.cells for row in body], np.dtypes.StringDType())
@@ -86,6 +92,7 @@ def _table(file: File, sheet: Any, part: str) -> Table:
         lambda index, _: cells[:, index],
         place="row",
         part=part,
+        unit_row=units.cells if units else (),
         has_header=header is not None,
         notes=tuple(notes),
     )

@@ -68,8 +68,12 @@ def from_clock(cells: list[str], unit: str | None) -> NDArray[np.float64]:
 
 
 def _within_a_day(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
-    if seconds.max() <= 86400 and (back := np.diff(seconds) < -12 * 3600).any():
-        raise CellError(int(back.argmax()) + 1, "seems to be on the next day. Add the date to each time.")
+    """Midnight is passed where that leaves a step like the others."""
+    if seconds.max() <= 86400 and (back := (steps := np.diff(seconds)) < -12 * 3600).any():
+        usual = max(60.0, 10 * float(np.median(abs(steps[~back])))) if not back.all() else 0.0
+        if (gaps := back & (steps + 86400 > usual)).any():
+            raise CellError(int(gaps.argmax()) + 1, "seems to be on the next day. Add the date to each time.")
+        return np.asarray(seconds + 86400 * np.r_[0, np.cumsum(back.astype(int) - (steps > 86400 - usual))])
     return seconds
 
 

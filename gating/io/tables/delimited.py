@@ -34,6 +34,7 @@ class _Top:
     rows: list[layout.Row]
     """The first rows of data."""
     notes: list[str] = field(default_factory=list)
+    units: list[str] = field(default_factory=list)
     labelled: bool = False
     """Whether each row begins with a number that is no column."""
 
@@ -44,7 +45,8 @@ def from_text(path: Path, data: bytes) -> Table:
         raise GatingError(f"{path}: the file is empty.")
     if b"\0" in data:  # pandas would end the cell there in silence.
         data = data.replace(b"\0", NUL.encode())
-    cut = _cut_short(data)
+    if cut := _cut_short(data):
+        data = data[: data.rindex(b"\n")]
     data = data if data.endswith(b"\n") else data + b"\n"
     top = _read_top(path, data)
     separator, header = top.separator, top.header
@@ -76,6 +78,7 @@ def from_text(path: Path, data: bytes) -> Table:
         lambda index, spelled: cells(index + skip, spelled),
         has_header=header is not None,
         notes=(*notes, *top.notes, *cut),
+        unit_row=top.units,
         usual_mark=mark,
         empty_tail=empty_tail,
         numbered=bool(header and not skip and not header[0] and _is_numbered(top)),
@@ -86,9 +89,9 @@ def _cut_short(data: bytes) -> list[str]:
     """A note, if the file stops in a number that lacks the decimals which the 20 above it all have."""
     ends = [re.search(rb"\d*(\.\d*)?\Z", line[-40:]) for line in data[-20_000:].split(b"\n")[-21:]]
     *above, last = (len(own[1] or b"") if own and own[0] else -1 for own in ends)
-    if len(above) < 20 or not 0 <= last < min(above) / 2:
+    if len(above) < 20 or not 0 <= last < min(above) / (1 if min(above) == max(above) else 2):
         return []
-    return ["The file stops within a number, so it may be cut short, and its last value wrong."]
+    return ["The last line stops within a number, so it was left out as cut short."]
 
 
 def _lines(text: bytes) -> Iterator[str]:
@@ -108,10 +111,7 @@ def _read_top(path: Path, text: bytes) -> _Top:
     top.rows = [row for row in top.rows if not layout.is_remark(row.cells[0])]
     if not top.rows:
         raise GatingError(f"{path}: the file has no rows of data.")
-    if units:
-        top.notes.append(
-            f"Line {units.line} was taken for a row of units, and ignored: nothing is converted."
-        )
+    top.units = units.cells if units else []
     cells = top.rows[0].cells
     if top.header is None:
         if skipped := [row.line for row in head[:first] if not layout.is_remark(row.cells[0])]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from gating.errors import GatingError
 from gating.io.tables.numbers import MISSING
+from gating.io.tables.units import parsed
 from gating.io.text import fault
 
 WHITESPACE = " "  # as a separator, any run of blanks
@@ -22,7 +23,7 @@ _VALUE = re.compile(
 )
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|avg|min|max|count):?", re.I)
 # A cell in a row of units.
-_UNIT = re.compile(r"\[.*\]|\(.*\)|-|%|°|([mµunk]?[sm]|sec|min|h|deg|rad|kg|kn|ft|units?)(/\S+)?", re.I)
+_UNIT = re.compile(r"\[.*\]|\(.*\)|-|%|°|kg|units?", re.I)
 _DECIMAL_COMMAS = re.compile(r"\s*[-+]?\d+(,\d+)?(\s+[-+]?\d+(,\d+)?)+\s*")  # a line like 1,5 2,25
 
 
@@ -39,16 +40,19 @@ def is_remark(line: str) -> bool:
 
 
 def find_separator(lines: Sequence[str]) -> str:
-    """The first of tab, ``;``, ``|`` and ``,`` that splits most lines; otherwise whitespace."""
+    """Of tab, ``;``, ``|`` and ``,``, the first that splits most lines into the most values; otherwise whitespace."""
     if declared := re.fullmatch(r"sep=([,;|\t])\s*", lines[0], re.I):
         return declared[1]
     filled = [line for line in lines if line.strip() and not is_remark(line)]
     body = [re.sub(r'"[^"]*"', "q", line) for line in filled[(len(filled) - 1) // 2 :]]
-    for separator in "\t;|,":
-        # The first line breaks a tie.
-        if 2 * sum(separator in line for line in body) + (separator in "".join(filled[:1])) > len(body):
-            spaced = separator == "," and all(map(_DECIMAL_COMMAS.fullmatch, body))
-            return WHITESPACE if spaced else separator
+    # The first line breaks a tie.
+    if found := [
+        own
+        for own in "\t;|,"
+        if 2 * sum(own in line for line in body) + (own in "".join(filled[:1])) > len(body)
+    ]:
+        separator = max(found, key=lambda own: sum(_count_numbers(line.split(own)) for line in body))
+        return WHITESPACE if separator == "," and all(map(_DECIMAL_COMMAS.fullmatch, body)) else separator
     return next((s for s in "\t;|," if 0 < len(filled) < 3 and s in filled[0]), WHITESPACE)
 
 
@@ -87,6 +91,11 @@ def _count_values(cells: Iterable[str]) -> int:
     return sum(bool(_VALUE.fullmatch(cell.strip())) for cell in cells)
 
 
+def _count_numbers(cells: Iterable[str]) -> int:
+    """Values, but for any that are several numbers with commas between."""
+    return _count_values(cell for cell in cells if cell.count(",") < 2 or ":" in cell)
+
+
 def _filled(cells: Iterable[str]) -> list[str]:
     return [cell.strip() for cell in cells if cell.strip().lower() not in MISSING]
 
@@ -119,7 +128,12 @@ def find_header(rows: Sequence[Row]) -> tuple[list[str] | None, int, Row | None]
     for i, row in enumerate(rows[:first]):
         cells = row.cells if len(row.cells) == width and row.cells[0] == "#" else _uncommented(row.cells)
         names = _filled(cells)
-        if found and found[-1][2] == i - 1 and names and all(map(_UNIT.fullmatch, names)):
+        if (
+            found
+            and found[-1][2] == i - 1
+            and names
+            and all(_UNIT.fullmatch(own) or parsed(own) for own in names)
+        ):
             units = i
         elif not _count_values(cells) and len(names) >= max(min(used, 2), used / 2):
             found.append((len(cells) == width, min(len(names), width), i, cells))

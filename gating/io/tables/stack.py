@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from gating.errors import GatingError
 from gating.io.tables.table import Table
+from gating.io.tables.units import Dimension
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +36,21 @@ class Stack(Table):
     def numbers(self, column: str | int) -> NDArray[np.float64]:
         return np.concatenate([own.numbers(column) for own in self.tables])
 
+    def quantity(
+        self, column: str | int, wanted: Dimension | None, default: float = 1.0
+    ) -> NDArray[np.float64]:
+        return np.concatenate([own.quantity(column, wanted, default) for own in self.tables])
+
+    def degrees(self, column: str | int) -> NDArray[np.float64]:
+        return np.concatenate([own.degrees(column) for own in self.tables])
+
+    def seconds(self, column: str | int, unit: str | None = None, order: str | None = None) -> NDArray[Any]:
+        return self._on_one_clock([own.seconds(column, unit, order) for own in self.tables])
+
     def times(self, column: str | int, unit: str | None = None, order: str | None = None) -> NDArray[Any]:
-        found = [own.times(column, unit, order) for own in self.tables]
+        return self._on_one_clock([own.times(column, unit, order) for own in self.tables])
+
+    def _on_one_clock(self, found: list[NDArray[Any]]) -> NDArray[Any]:
         if len({own.dtype for own in found}) > 1:
             raise GatingError(f"{self.path}: some files' times are dates and some are not. Use one clock.")
         return np.concatenate(found)
@@ -62,5 +76,6 @@ def stacked(tables: Sequence[Table]) -> Table:
         place=first.place,
         has_header=first.has_header,
         offers=first.offers,
+        unit_row=first.unit_row,
         notes=tuple(f"{own.title}: {note}" for own in tables for note in own.notes),
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
@@ -16,11 +16,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from gating._base.printing import listed
 from gating.errors import GatingError
-from gating.io.tables import clocks, dates, numbers, times
+from gating.io.tables import clocks, dates, numbers, times, units
 from gating.io.tables.numbers import CellError
 from gating.io.text import quoted
 
+MOUNT = "mount"  # the key of `Table.offers` that says where on the vehicle a position is measured
 NUL = "␀"  # stands in a cell for a byte of 0
+_PACKED = re.compile(r"(19|20)\d{6}(\d{4}.*)?")  # a date such as 20240314, which Unix time is too long to be
 _WRAPPING = re.compile(r"^%|^field\.(pose\.)*(position\.|point\.)?(?!id$)")
 
 
@@ -52,6 +54,10 @@ class Table:
     """What the format says of its columns. By sensor type, or "controls": the keys of that section of a model file."""
     remarks: Mapping[str, str] = field(default_factory=dict)
     """By column: a note that matters only if that column is read. By sensor type: one for such a sensor."""
+    unit_row: Sequence[str] = ()
+    """The cells of a row of units under the header."""
+    frames: Mapping[str, str] = field(default_factory=dict)
+    """By sensor type: the frame, fixed to the world, in which it reads, where the format says."""
     decimal: str | None = None
     """The decimal mark that the user gave."""
     usual_mark: str | None = None
@@ -98,9 +104,9 @@ class Table:
         """The column with the first of these names, bare or with a unit as in ``x_m`` and ``x (m)``."""
         meanings = {own: self._meaning(own) for own in self.names}
         for name in usual:
-            unit = rf"[_ ](m|utc|deg|degrees|rad|{times.UNIT})| ?[(\[].*[)\]]"
+            unit = rf"[_ ](utc|{units.PATTERN})|°| ?[(\[].*[)\]]"
             if name in ("time", "timestamp"):  # TimeUS
-                unit += rf"|(?=..)({times.UNIT})"
+                unit += rf"|(?=..)({'|'.join(units.TIMES.values())})"
             for form in (re.escape(name), rf"{re.escape(name)}({unit})"):
                 if found := [own for own, meaning in meanings.items() if re.fullmatch(form, meaning)]:
                     return found[0]
@@ -118,6 +124,8 @@ class Table:
     def index(self, column: str | int) -> int:
         """A column's place, from 0. An unknown name is an error that suggests the nearest."""
         name = str(column)
+        if isinstance(column, int) and 1 <= column <= len(self.names) and name not in self.names:
+            return column - 1
         found = [i for i, own in enumerate(self.names) if own == name]
         found = found or [i for i, own in enumerate(self.names) if fold(own) == fold(name)]
         if len(found) > 1:
@@ -179,6 +187,60 @@ class Table:
         with self._locating(column):
             return numbers.to_floats(self._standard(self.text(column)))
 
+    def unit(self, column: str | int, wanted: units.Dimension | None = None) -> units.Unit | None:
+        """What the file states for a column, if that is of the ``wanted`` dimension or, with none, no time."""
+        index = self.index(column)
+        found = units.parsed(self.unit_row[index]) if self.unit_row[index:] else None
+        found = found or units.in_name(self.names[index])
+        return (
+            found
+            if found and (found.dimension == wanted if wanted else found.dimension != units.TIME)
+            else None
+        )
+
+    def quantity(
+        self, column: str | int, wanted: units.Dimension | None, default: float = 1.0
+    ) -> NDArray[np.float64]:
+        """A column in metres, radians and seconds. ``default`` is the factor where the file states no unit."""
+        factor = unit.factor if (unit := self.unit(column, wanted)) else default
+        return self.numbers(column) if factor == 1 else self.numbers(column) * factor
+
+    def degrees(self, column: str | int) -> NDArray[np.float64]:
+        """A column of latitudes or longitudes."""
+        unit = self.unit(column, units.ANGLE)
+        return (
+            self.numbers(column)
+            if unit is None or unit.name == "deg"
+            else np.degrees(self.quantity(column, None))
+        )
+
+    def time_unit(self, column: str | int) -> str | None:
+        """What the file states for a column of times."""
+        name, below = self.name(column), self.unit_row and self.unit(column, units.TIME)
+        return below.name if below else times.unit_in_name(self._meaning(name)) or times.unit_in_name(name)
+
+    def seconds(self, column: str | int, unit: str | None = None, order: str | None = None) -> NDArray[Any]:
+        """`times`, where their unit matters. Bare numbers that make no sense as seconds are refused."""
+        t = self.times(column, unit, order)
+        stated = unit or self.time_unit(column) or len(t) < 2 or self.column(column).dtype.kind in "Mm"
+        if not stated and (guess := times.not_seconds(t, self.name(column))):
+            first = self.take(np.arange(2)).text(column)
+            if not times.looks_like_date(first[0]) and not (
+                t.dtype.kind == "M" and _PACKED.fullmatch(first[0])
+            ):
+                raise GatingError(
+                    f"{self.title}: column {quoted(self.name(column))} states no unit, and its steps make no sense as "
+                    f"seconds. Give --time-unit {guess} (or s), or time_unit under [data]."
+                )
+        return t
+
+    def timed(self, column: str | int, blank: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """All rows but the ``blank`` ones that have no time either."""
+        kept = ~blank
+        if blank.any():
+            kept[blank] = [cell.lower() not in numbers.MISSING for cell in self.take(blank).text(column)]
+        return kept
+
     def times(self, column: str | int, unit: str | None = None, order: str | None = None) -> NDArray[Any]:
         """A column as float seconds, or as ``datetime64[ns]`` if it holds dates or Unix time.
 
@@ -199,9 +261,7 @@ class Table:
                 if typed.dtype.kind == "M"
                 else typed / np.timedelta64(1, "s")
             )
-        unit = (
-            unit or times.unit_in_name(self._meaning(name := self.name(column))) or times.unit_in_name(name)
-        )
+        unit = unit or self.time_unit(column)
         if typed.dtype.kind in "iuf" and typed.itemsize == 8 and len(typed) and np.isfinite(typed).all():
             with self._locating(column):
                 return times.from_numbers(typed, unit, lambda: self._standard(self.text(column)))

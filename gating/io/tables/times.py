@@ -11,30 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gating._base import time
-from gating.io.tables import clocks, dates
+from gating.io.tables import clocks, dates, units
 from gating.io.tables.numbers import CellError
 
 # Of a time column.
 USUAL_NAMES = ("t", "timestamp", "datetime", "date_time", "basedatetime", "millis", "time", "date", "seconds")
-NANOSECONDS = {  # in each unit
-    "ns": 1,
-    "us": 10**3,
-    "ms": 10**6,
-    "s": 10**9,
-    "min": 60 * 10**9,
-    "h": 3600 * 10**9,
-    "d": 86400 * 10**9,
-}
-_SPELLINGS = {  # of each unit, in a column's name
-    "ns": "ns|nanos|n(?:ano)?sec(?:ond)?s?",
-    "us": "[uμ]s|micros|(?:[uμ]|micro)sec(?:ond)?s?",
-    "ms": "ms|millis|m(?:illi)?sec(?:ond)?s?",
-    "s": "s|sec(?:ond)?s?",
-    "min": "min(?:ute)?s?",
-    "h": "h|hrs?|hours?",
-    "d": "d|days",
-}
-UNIT = "|".join(_SPELLINGS.values())  # a pattern for any of them
 
 
 def unit_in_name(name: str) -> str | None:
@@ -45,7 +26,7 @@ def unit_in_name(name: str) -> str | None:
     words = " ".join(re.findall(r"[^\W_]+", spaced))
     words = re.sub(r"(?<=\w) (since|from|after|elapsed$).*", "", words)
     words = re.sub(r"\b(milli|micro|nano) (?=sec)", r"\1", words)
-    for unit, spelling in _SPELLINGS.items():
+    for unit, spelling in units.TIMES.items():
         if len(words) > 1 and re.fullmatch(rf"(.* |time(stamp)?(?=..))?({spelling})", words):
             return unit
     return None
@@ -70,7 +51,7 @@ def from_numbers(values: NDArray[Any], unit: str | None, spell: Callable[[], lis
         raise CellError(
             row, f"is too large to be seconds. Give its unit: --time-unit {guess}, or time_unit under [data]."
         )
-    scale = NANOSECONDS[unit or "s"]
+    scale = units.NANOSECONDS[unit or "s"]
     if scale > 10**9:
         return np.asarray(values * float(scale // 10**9))
     if not 1e8 < high / (10**9 // scale) < 9e9 or low < 0:
@@ -84,6 +65,30 @@ def from_numbers(values: NDArray[Any], unit: str | None, spell: Callable[[], lis
 def from_dates(cells: list[str], order: str | None, unit: str | None = None) -> NDArray[Any]:
     """Dates, in UTC if they have a zone; or seconds, for times of day and durations."""
     return clocks.from_clock(cells, unit) if clocks.is_clock(cells[0]) else dates.from_any(cells, order)
+
+
+def not_seconds(t: NDArray[Any], name: str) -> str | None:
+    """The unit that numbers seem to count, if their steps make no sense as seconds.
+
+    Slow logs keep to half minutes, or have no rhythm at all. A clock's ticks have neither excuse.
+    """
+    values = t[:1000].astype(np.float64) / (1e9 if time.is_date(t) else 1)
+    if not len(steps := (steps := np.diff(values))[steps > 0]):
+        return None
+    step, first, (early, late) = float(np.median(steps)), values[0], time.SPREADSHEET_DATES
+    minutes = (
+        early < first < late and step < 0.5 and abs(step * 1440 - round(step * 1440)) < 1e-3 * step * 1440
+    )
+    if (time.like_days(t) and step < 5e-4) or (minutes and abs(step * 1e3 - round(step * 1e3)) > 1e-3):
+        return "d"
+    if abs(step - 30 * round(step / 30)) < 0.01 * min(step, 200) or len(steps) < 5:
+        return None
+    if time.is_date(t):  # microseconds since boot pass for Unix time
+        suspect = step >= 1000 and not 6e8 < first < 2.2e9
+        suspect |= step >= 5000 and float(np.percentile(abs(steps / step - 1), 75)) < 0.05
+    else:
+        suspect = step >= (5 if "stamp" in name.lower() else 90) and (step >= 1000 or not (values % 1).any())
+    return None if not suspect else "ms" if step < 2500 else "us" if step < 2.5e6 else "ns"
 
 
 def doubt_about(t: NDArray[Any], name: str) -> list[str]:

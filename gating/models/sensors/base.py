@@ -71,9 +71,10 @@ class BaseSensor(Part):
         assign(self, jitter=real(self.jitter, "jitter", least=0))
 
     def _errors(self) -> dict[str, Any]:
-        """Those of delay, offset, scale, wander, outliers and jitter that it has."""
+        """Those of delay, offset, scale, wander, outliers, jitter and mount that it has."""
         given = {key: getattr(self, key) for key in ("delay", "offset", "scale")}
         found = {key: value for key, value in given.items() if np.any(value != (key == "scale"))}
+        found |= {} if (mount := getattr(self, "mount", None)) is None else {"mount": mount}
         return found | {
             key: getattr(self, key) for key in ("wander", "outliers", "jitter") if getattr(self, key)
         }
@@ -114,6 +115,10 @@ class BaseSensor(Part):
     def _arguments(self, args: Any, name: str, objects: list[Any]) -> Floats:
         """Rows' arguments as the numbers that `_function` reads. It may add to ``objects``."""
         raise GatingError(f"Sensor {name!r} is a {type(self).__name__}, which takes no args.")
+
+    def _takes_mount(self, motion: BaseMotion) -> bool:
+        """Whether it can be given a ``mount``, its place on the vehicle."""
+        return False
 
     def _place(self, args: Any) -> Floats | None:
         """Where it stands, given a scan's argument or None. None if that is not known."""

@@ -14,8 +14,13 @@ from gating.diagnostics.remedy import SetReach
 from gating.tracking.health.causes import of_tracks
 from gating.tracking.health.history import History
 
-_BLIND = 0.1
-"""Beyond its reach, a sensor detects at most this share of what it does within."""
+_BLIND, _NEARLY = 0.1, 0.8
+"""Beyond its reach, a sensor detects at most this share of what it does within. And the share of a stated reach
+that is near enough, since a sensor fades before it goes blind."""
+
+
+_SHARED = 10
+"""Its hits on tracks that others hit too. With fewer, it may be misplaced, and not blind."""
 
 
 def _log_likelihood(hits: np.ndarray, looks: np.ndarray) -> np.ndarray:
@@ -38,11 +43,12 @@ def blind(history: History) -> Iterator[Finding]:
         own = own[(own.detection >= 0) | history.sees(sensor, own.scan, own.x)]
         order = np.argsort(r := history.ranges(own.scan, own.x), kind="stable")
         r, k, n = r[order], np.cumsum(own.detection[order] >= 0), np.arange(1, len(r) + 1)
-        if len(r) < 2 or not k[-1]:
+        others = history.hits.track[history.sensor[history.hits.scan] != sensor]
+        if np.isin(own.track[own.detection >= 0], others).sum() < _SHARED:
             continue
         gain = _log_likelihood(k, n) + _log_likelihood(k[-1] - k, n[-1] - n) - _log_likelihood(k[-1], n[-1])
         gain[(k[-1] - k) * n >= _BLIND * k * (n[-1] - n)] = 0
-        if not gain[i := int(gain.argmax())]:
+        if not gain[i := int(gain.argmax())] or r[i] > _NEARLY * history.sensing[sensor].reach:
             continue
         name, pd = history.sources[sensor].name, k[i] / n[i]
         reach = float(f"{r[i] * 1.005:.3g}")  # so that it rounds up

@@ -90,7 +90,12 @@ def _side_by_side(history: History, noise: float) -> tuple[Ints, int]:
     if history.life.by_report or not noise:  # two targets' reports take turns too
         return np.empty(0, int), 0
     shown = history.shown
-    serial, hit, scan, x = shown.track, shown.detection >= 0, shown.scan, shown.x[:, : history.axes] / (5 * noise)
+    serial, hit, scan, x = (
+        shown.track,
+        shown.detection >= 0,
+        shown.scan,
+        shown.x[:, : history.axes] / (5 * noise),
+    )
     pairs = KDTree(np.column_stack([x, 2.0 * scan]), balanced_tree=False).query_pairs(
         1, output_type="ndarray"
     )

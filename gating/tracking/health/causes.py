@@ -38,7 +38,7 @@ class BrokenTracks(Cause):
         """The worst fault of the tracks explains the others. Fitted factors stand, but for a Q amid manoeuvres."""
         if other._basis is Basis.TRACKS or other.cause == mine.cause:
             return mine, None
-        if mine._rank is not Rank.TRACKS:
+        if mine._rank is not Rank.TRACKS or mine.cause == "blind":  # which leaves the residuals alone
             return mine, other
         averaged = mine.cause == "manoeuvres" and other._basis is Basis.FIT  # over them and the calm
         if averaged and other.cause == "q_too_large":

@@ -133,7 +133,7 @@ def test_innovation_logs():
 
 def test_datenums_are_pointed_out():
     savemat("a.mat", {"t": 739_282 + T / 86400, "z": Z})
-    with pytest.warns(g.GatingWarning, match="--time-unit d"):
+    with pytest.raises(g.GatingError, match="--time-unit d"):
         g.read_measurements("a.mat", columns=["z(1)", "z(2)"])
 
 

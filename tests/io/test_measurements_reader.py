@@ -161,7 +161,7 @@ def test_four_anchors_feed_one_model(data, tmp_path):
 @pytest.mark.parametrize("first", [0.0, 45_322.5, 739_282.5], ids=["duration", "spreadsheet", "datenum"])
 def test_days_are_not_taken_for_seconds_in_silence(first):
     frame = pd.DataFrame({"time": first + np.arange(50) / 172_800, "x": 0.0, "y": 0.0})
-    with pytest.warns(g.GatingWarning, match="--time-unit d"):
+    with pytest.raises(g.GatingError, match="--time-unit d"):
         g.read_measurements(frame)
     with pytest.warns(g.GatingWarning, match="86400"):
         g.estimate(g.Model(g.ConstantVelocity(2, 1), g.Position(std=1)), frame[["x", "y"]], t=frame["time"])

@@ -124,7 +124,7 @@ def test_zones(cell):
         (["2024-01-31 13:05:00 IST"], "line 2.*zone that is unknown or ambiguous"),
         (["13:05", "13:06"], "hours:minutes or minutes:seconds"),
         (["59:59.0", "00:00.0"], "line 3.*next hour"),
-        (["235958", "235959", "000000"], "line 4.*next day"),
+        (["23:59:58", "23:59:59", "08:00:00"], "line 4.*next day"),
     ],
 )
 def test_doubtful_times_are_refused(cells, message):

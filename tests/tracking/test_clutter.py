@@ -71,7 +71,8 @@ def test_with_no_clutter_the_fit_is_the_plain_one():
         assert fits[1].parameters[name].value == pytest.approx(fits[0].parameters[name].value, rel=0.02)
 
 
-def test_targets_that_share_detections_are_inconclusive():
+def test_targets_that_share_detections_are_judged_by_the_trackers_log():
     scenario = g.load_scenario("formation")
     verdict = g.diagnose(scenario.model, scenario.simulate().scans, birth=g.Gaussian(np.zeros(4), 225))
-    assert verdict.status == "inconclusive"
+    assert verdict.status == "consistent"
+    assert verdict.sensors["position"].detectable > 1.5

@@ -38,8 +38,8 @@ _WORK, _PASSES = 600_000, 12
 cut short understates its gain, so it raises no false alarm, and the winner is fitted in full afterwards."""
 _TIE = 2.0
 """Log-likelihoods within this of each other do not tell two sensors apart."""
-_ALIKE = 5.0
-"""Nor within this a lever arm from a delay. They have many parameters between them, and a wrong one does harm."""
+_ALIKE = float(chi2.isf(1e-3, 2)) / 2
+"""Nor within this a lever arm from a delay. A lever arm's two parameters gain more by chance once in 1,000."""
 _SURE = 1e-3
 """A cause that passes at this part of its level is no chance finding."""
 _SOUGHT = [own for own in SENSOR_ERRORS.values() if type(own).lead is not SensorError.lead]
@@ -98,10 +98,10 @@ def finding_on(error: SensorError, name: str, fit: Fit, given: Model, against: s
 def untold(found: Finding, rival: str) -> Finding:
     """With no remedy, since another fault fits as well."""
     advice = (
-        f"A {rival} fits as well, so apply neither. Log a drive with changes of speed and turns both ways."
+        f"The {rival} fits as well, so apply neither. Log a drive with changes of speed and turns both ways."
     )
     return found._withheld(
-        advice, _headline="a sensor has a delay or a lever arm, and the log cannot tell which"
+        advice, _headline="a sensor is misplaced, late or offset, and the log cannot tell which"
     )
 
 
@@ -192,7 +192,7 @@ class _LikelihoodRatio:
             return None
         step = self._expected(steps)
         alike = (
-            own for own in steps if step.error.name == own.error.mimics or own.error.name == step.error.mimics
+            own for own in steps if step.error.name in own.error.mimics or own.error.name in step.error.mimics
         )
         rival = max(
             (own for own in alike if own.gain > step.gain - _ALIKE), key=lambda own: own.gain, default=None

@@ -121,7 +121,7 @@ def _where_it_sits(
             evidence, faults = placed, [replace(found_one, _rank=Rank.SENSOR)]
         elif ratio < 1 / _FAR_LESS:
             faults = [
-                untold(own, f"mount of {name!r}") if own.cause == mount.mimics else own for own in faults
+                untold(own, f"mount of {name!r}") if own.cause in mount.mimics else own for own in faults
             ]
     return evidence, faults
 

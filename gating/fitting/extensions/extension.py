@@ -120,8 +120,8 @@ class SensorError(Extension):
     stands_in: ClassVar[bool] = False
     """It can pass for other faults, and for manoeuvres."""
 
-    mimics: ClassVar[str] = ""
-    """Another error that some logs cannot tell from it. Neither is then applied."""
+    mimics: ClassVar[tuple[str, ...]] = ()
+    """Other errors that some logs cannot tell from it. Neither is then applied."""
 
     def suits(self, model: Model, name: str) -> bool:
         """Whether this sensor can have it."""

@@ -31,7 +31,7 @@ class LeverArm(Cause):
 
 
 class Mount(SensorError, name="mount"):
-    order, mimics = 45, "delay"
+    order, mimics = 45, ("delay", "offset")
 
     def suits(self, model: Model, name: str) -> bool:
         return bool(model.sensors[name]._takes_mount(model.motion))

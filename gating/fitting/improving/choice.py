@@ -78,8 +78,8 @@ def improved(
         judge = HeldOut(given, seen.leading(min(MOST_SEARCHED / seen.rows, 1.0)), advance)
         best = stepwise(judge.first, judge, _MOST_PARTS)
         notes += [
-            f"A {a} and a {b} predict alike, so neither was added. Log changes of speed, and turns both ways."
-            for a, b in judge.untold
+            f"The log cannot tell {a} from {b}, so neither was added. Log changes of speed, and turns both ways."
+            for a, b in sorted(judge.untold)
         ]
         is_white, margin_for = partial(shows_white, seen.problems, best.model), None
         stated = None if white or references is not None else Stated.by(given, seen.problems)

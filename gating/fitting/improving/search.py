@@ -114,7 +114,7 @@ class HeldOut:
                 else ""
             )
 
-        for pair in ((own.name, own.mimics) for own in SENSOR_ERRORS.values() if own.mimics):
+        for pair in ((own.name, other) for own in SENSOR_ERRORS.values() for other in own.mimics):
             tops = [
                 max(
                     (own for own in better if kind(own) == name),

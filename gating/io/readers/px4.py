@@ -207,7 +207,7 @@ def sources(status: Status, instance: int | None = None) -> dict[str, Innovation
     """One instance of the estimator, with each source from the newest layout that holds it."""
     found: dict[str, Innovations] = {}
     for layout in _layouts(status.topics):
-        newer = set(found)
+        newer = {each for name in found for each in sources_in(name)}
         for name, own in layout.items():
             if not newer & sources_in(name) and (log := _source(name, own, status, instance)):
                 found[name] = log

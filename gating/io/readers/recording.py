@@ -119,7 +119,7 @@ class Series:
                 raise GatingError(
                     f"at {table.place} {table.lines[0]}{f' of {table.title}' * (table.title != self.table.title)} "
                     f"the time goes back from {stamp(own.t[row - 1])} to {stamp(own.t[row])}, and the rows after it "
-                    "do not fit between those before. The clock was reset or changed, or they are another run or vehicle. "
+                    "do not fit between those before. The clock was set back, or they are another run or vehicle. "
                     "Split the file there, or add a column that tells the runs apart and give --by."
                 )
         return Measurements(

@@ -1,4 +1,4 @@
-"""Write a simulated ROS 2 bag for docs/ros.md: python examples/make_bag.py FOLDER
+"""Write a simulated ROS 2 bag for docs/guides/ros.md: python examples/make_bag.py FOLDER
 
 A robot drives for ten minutes. Its GPS receiver, /fix, states 1 m but has a further slow error of 2 m.
 /rtk/fix has the true positions.

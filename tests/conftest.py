@@ -18,5 +18,5 @@ def _no_progress(monkeypatch):
 def data():
     """The folder of public data files."""
     if not os.environ.get("GATING_DATA"):
-        pytest.skip("GATING_DATA is not set; see docs/data.md for the public files that it should hold")
+        pytest.skip("GATING_DATA is not set; see docs/reference/data.md for what it should hold")
     return Path(os.environ["GATING_DATA"]).resolve()

@@ -1,6 +1,7 @@
 """The notebooks and the examples of the manual run, and print what the manual shows."""
 
 import re
+import shutil
 from pathlib import Path
 
 import manual
@@ -10,11 +11,12 @@ import pytest
 from nbclient import NotebookClient
 
 import gating
+from docs import flags
 from gating.diagnostics.cause import REGISTRY as CAUSES
 from trials import held_out as real_log_trials
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))]
 
 
 def forget_added_causes():
@@ -23,6 +25,8 @@ def forget_added_causes():
 
 @pytest.mark.parametrize("page", [*filter(manual.has_examples, PAGES)], ids=lambda page: page.name)
 def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, request):
+    if page.stem == "own-filter" and not shutil.which("c++"):
+        pytest.skip("needs a C++ compiler")
     monkeypatch.chdir(tmp_path)
     names, printed = {}, ""
     request.addfinalizer(forget_added_causes)
@@ -65,9 +69,13 @@ def test_the_example_model_is_the_filter_that_the_trials_start_from(data):
 
 
 def test_the_api_page_lists_every_public_name():
-    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/api.md").read_text(encoding="utf-8")
     for module in (gating, *(getattr(gating, name) for name in gating._MODULES)):
         assert [name for name in module.__all__ if not re.search(rf"`{name}\b", page)] == []
+
+
+def test_the_table_of_flags_is_that_of_the_commands():
+    assert flags.table().strip() in (ROOT / "docs/reference/command-line.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -81,7 +89,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_toml_examples_load(tmp_path):
-    pages = {"files": gating.load_model, "ros": gating.load_model, "studies": gating.load_scenario}
+    pages = dict.fromkeys(["reference/files", "guides/ros"], gating.load_model)
+    pages |= dict.fromkeys(["guides/studies", "reference/scenarios"], gating.load_scenario)
     for name, load in pages.items():
         blocks = re.findall(
             r"^```toml\n(.*?)^```", (ROOT / f"docs/{name}.md").read_text(encoding="utf-8"), re.S | re.M

@@ -61,7 +61,7 @@ def test_later_changes_to_an_array_of_args_do_not_reach_it():
         ({"c": PAIR}, {}, "no sensor 'c'"),
         ({"a": PAIR}, {"cov": {"b": 1}}, "cov must be a dict whose keys"),
         ({"a": PAIR}, {"cov": {"a": [1, -1]}}, "cov of sensor 'a' in row 1"),
-        ({"a": PAIR}, {"args": {"a": [1, 2]}}, "takes no args"),
+        ({"a": PAIR}, {"args": {"a": [1, 2]}}, "must be its place"),
         ({"a": PAIR}, {"args": {"a": 1}}, "args of sensor 'a' must"),
         ({"a": PAIR, "b": (np.array([0, 1], "M8[s]"), PAIR[1])}, {}, "one kind throughout"),
     ],

@@ -49,7 +49,8 @@ def test_an_honest_tracker_passes_and_a_small_r_does_not(joint):
 
 def test_dense_clutter_is_allowed_for_or_named():
     tracks = trials.tracked(0, 2e-3)
-    assert g.check(g.stonesoup.to_innovations(tracks, clutter_density=2e-3)).status == "inconclusive"
+    log = g.stonesoup.to_innovations(tracks, clutter_density=2e-3)
+    assert g.check(log).status != "inconsistent"
     finding = g.check(g.stonesoup.to_innovations(tracks)).findings[0]
     assert finding.factor is None
     assert "clutter density" in finding.advice

@@ -1,4 +1,6 @@
-"""Draw the guides' pictures from their own examples: python -m docs.pictures.make [README tuning ...]
+"""Draw the guides' pictures from their own examples.
+
+Run: PYTHONPATH=tests python -m docs.pictures.make [README tuning ...]
 
 The README's picture needs the public data in GATING_DATA.
 """
@@ -10,16 +12,16 @@ import sys
 import tempfile
 from pathlib import Path
 
+import manual
 import matplotlib.pyplot as plt
 from PIL import Image
 
 import gating as g
 from gating.plots.style import BLUE, GREY, RED
-from tests import manual
 from trials import real_logs
 
 HERE = Path(__file__).resolve().parent
-GUIDES = ("tuning", "verdict", "improving", "ros", "track-health", "regression", "studies")
+GUIDES = ("tuning", "verdict", "improving", "ros", "tracking", "regression", "studies")
 
 
 def save(path):
@@ -30,9 +32,9 @@ def save(path):
 
 def guide(name):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for step in manual.steps(HERE.parent / f"{name}.md", {}):
+        for step in manual.steps(page := min(HERE.parent.glob(f"*/{name}.md")), {}):
             if step.picture:
-                save(HERE.parent / step.picture)
+                save(page.parent / step.picture)
             plt.close("all")
 
 

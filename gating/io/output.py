@@ -6,12 +6,16 @@ import os
 import re
 import secrets
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from gating._base.printing import plain
 from gating.errors import GatingError
@@ -30,6 +34,8 @@ _FORMATS = {
     ".mat",
     ".gz",
 }
+_QUOTED = re.compile('[,"\\r\\n]')
+_ROWS = 20_000  # that one thread writes at a time
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 
 
@@ -62,12 +68,25 @@ class Destination:
 
     def write_csv(self, frame: pd.DataFrame) -> None:
         """Write a table in which no text can run as a spreadsheet formula."""
-        safe = frame.copy(deep=False)
-        for name, column in frame.items():
-            if column.dtype.kind == "O":
-                safe[name] = column.map({cell: _inert(cell) for cell in column.dropna().unique()})
-        with self.open() as file:
-            safe.to_csv(file, index=False, header=[str(_inert(name)) for name in frame], lineterminator="\n")
+        columns = [_cells(column) for _, column in frame.items()]
+        texts = (
+            text for own in columns if pa.types.is_dictionary(own.type) for text in own.dictionary.tolist()
+        )
+        options = csv.WriteOptions(
+            False, quoting_style="needed" if any(map(_QUOTED.search, texts)) else "none"
+        )
+
+        def lines(start: int) -> Any:
+            sink, part = pa.BufferOutputStream(), [own[start : start + _ROWS] for own in columns]
+            csv.write_csv(pa.table(part, [""] * len(part)), sink, options)
+            return sink.getvalue()
+
+        with self.open() as file, ThreadPoolExecutor() as pool:
+            frame[:0].to_csv(
+                file, index=False, header=[str(_inert(own)) for own in frame], lineterminator="\n"
+            )
+            file.flush()
+            file.buffer.writelines(pool.map(lines, range(0, len(frame), _ROWS)))
 
 
 def claim(path: Path, *, force: bool = False, inputs: Iterable[Path] = (), kind: str = "") -> Destination:
@@ -113,6 +132,15 @@ def _is_same(path: Path, source: Path) -> bool:
 
 def _exists(path: Path) -> GatingError:
     return GatingError(f"{path}: the file exists. Choose another name, or replace it with --force.")
+
+
+def _cells(column: pd.Series[Any]) -> Any:
+    """Numbers as they are, and anything else as pandas spells it."""
+    if column.dtype.kind in "iuf":
+        return pa.array(column.to_numpy() if isinstance(column.dtype, np.dtype) else column, from_pandas=True)
+    codes, kinds = column.factorize()
+    texts = kinds.astype(str) if column.dtype.kind == "M" else [str(_inert(own)) for own in kinds]
+    return pa.DictionaryArray.from_arrays(codes, pa.array(list(texts), pa.string()), mask=codes < 0)
 
 
 def _inert(cell: object) -> object:

@@ -73,5 +73,7 @@ class Inputs:
     """By function: how its given Jacobian was found to be wrong."""
     warns: bool = True
     """Whether such a note is a warning at once."""
+    interpreted: bool = False
+    """Whether any of the user's functions is called in Python."""
     sized: bool = False
     """Code may be compiled for the model's own size."""

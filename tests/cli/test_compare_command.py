@@ -45,4 +45,5 @@ def test_a_scenario_may_bound_a_metric(cli):
 def test_improve_does_not_take_many_targets_for_one(cli):
     cli("simulate crossing --out z.csv")
     cli("tune z.csv --birth-speed 12 --white --out m.toml")
-    assert "--by" in cli("improve z.csv --model m.toml", code=2)
+    cli("improve z.csv --model m.toml --out better.toml")
+    assert cli("track z.csv --model better.toml --json")["tracks"] == 3

@@ -148,7 +148,7 @@ def test_every_sensor_from_scenario_to_check(cli, motion, sensor, std, angular):
         ("filter", '"at_y"', '"at_y", "t", "t"', "a place of 4 columns"),
         ("filter", "at_columns", "at = [1, 2], at_columns", "only one of"),
         ("filter", "controls =", "#", "needs [controls]"),
-        ("filter", '"landmark"', '"position"', "has no place"),
+        ("filter", '"landmark"', '"position"', "which columns"),
     ],
 )
 def test_mistakes_are_named(cli, robot, command, old, new, message):

@@ -94,7 +94,6 @@ def test_a_compass_heading_in_degrees_is_the_same_heading(cli, drive):
     ("command", "message"),
     [
         ("check log.csv --align clock", "need --reference"),
-        ("track log.csv --q 1 --std 1 --reference truth.csv", "track takes no --reference"),
         (f"{FILTER} --reference truth.csv --reference-columns w=x", "the states are"),
         (f"{FILTER} --reference truth.csv --out truth.csv --force", "truth.csv"),
         (f"{FILTER} --reference-columns x=E", "need --reference FILE"),

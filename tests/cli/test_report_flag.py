@@ -15,7 +15,7 @@ import pytest
         ("check log.csv log.csv --alpha 1e-6", "Consistent"),
         ("tune z.csv", "Fitted: q"),
         ("track z.csv --q 0.5 --std 2 --birth-speed 10", "1 confirmed track"),
-        ("simulate formation", "Inconclusive"),
+        ("simulate formation", "Inconsistent"),
         ("simulate crossing --runs 2 --workers 1", "Mean GOSPA"),
         ("outliers z.csv", "in 300 rows"),
     ],

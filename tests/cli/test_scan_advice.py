@@ -67,7 +67,8 @@ def test_tune_gives_the_clutters_unit_and_writes_it(cli):
     assert "diagnose" not in said
     tracker = tomllib.loads(Path("fitted.toml").read_text())["tracker"]
     assert min(tracker["detection_probability"].values()) > 0.95
-    assert tracker["clutter_density"] == pytest.approx(300 / (5e4 * np.pi), rel=0.7)  # from some 20 seen
+    densities = [*tracker["clutter_density"].values()]
+    assert densities == pytest.approx([300 / (5e4 * np.pi)] * 2, rel=0.7)  # from some 20 seen
     assert cli("track log.csv --model fitted.toml --json")["tracked"] >= 200
 
 

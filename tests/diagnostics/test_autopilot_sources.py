@@ -48,7 +48,8 @@ def test_velocity_is_judged_by_the_noise_that_the_update_takes(judged, std, stat
 
 @pytest.mark.parametrize(
     ("ratio", "parameters", "source"),
-    [("SP", {"SRC2_POSXY": 6, "SRC2_POSZ": 1}, "ev_pos"), ("SM", {"SRC2_YAW": 2, "SRC2_POSZ": 1, "YAW_I_GATE": 300}, "gnss_yaw"),
+    [("SP", {"SRC2_POSXY": 6, "SRC2_POSZ": 1}, "ev_pos"),
+     ("SM", {"SRC2_YAW": 2, "SRC2_POSZ": 1, "YAW_I_GATE": 300}, "gnss_yaw"),
      ("SVT", {"EAS_I_GATE": 400}, "airspeed")],
 )  # fmt: skip
 def test_a_source_that_is_rejected_is_a_fault_whichever_it_is(judged, ratio, parameters, source):

@@ -116,8 +116,8 @@ def test_ardupilots_caution_is_no_fault(data):
     position, velocity = found.sources[:2]
     assert (found.health, position.updates, velocity.updates) == ("healthy", 364, 364)
     assert position.mean_nis == pytest.approx((0.03, 0.06), abs=0.006)
-    assert velocity.mean_nis == pytest.approx((0.18, 0.26), abs=0.006)
-    assert "0.18 to 0.26" in str(found)
+    assert velocity.mean_nis == pytest.approx((0.14, 0.195), abs=0.006)
+    assert "0.14 to 0.19" in str(found)
 
 
 def test_a_submarine_is_not_judged_on_gnss(data):

@@ -129,10 +129,10 @@ def test_the_accuracy_that_rows_state_is_kept_though_no_wander_shows():
     assert better.model.sensors["gps"].row_scale == pytest.approx(1)
 
 
-def test_too_few_rows_and_scans_are_refused():
+def test_too_few_rows_and_scans_with_no_birth_are_refused():
     with pytest.raises(g.GatingError, match="needs 80 new readings"):
         g.improve(*trials.plain(np.random.default_rng(0), 50))
-    with pytest.raises(g.GatingError, match="not scans"):
+    with pytest.raises(g.GatingError, match="Scans need"):
         g.improve(base_model(), [(0, [[1, 2]]), (1, [[2, 3]])])
 
 

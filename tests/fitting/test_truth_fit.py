@@ -111,7 +111,7 @@ def test_arrays_and_pooled_runs():
         ([z, z], [x], "one item for each"),
         (z, g.Reference(t[:12], x[:12]), "a fit needs"),
         (z, g.Reference(t + 1e4, x), "covers no row"),
-        ([(0.0, z[:2]), (1.0, z[2:4])], x, "not with scans"),
+        ([(0.0, z[:2]), (1.0, z[2:4])], x, "needs birth="),
     ]:
         with pytest.raises(g.GatingError, match=message):
             g.tune(model, log, truth=truth)

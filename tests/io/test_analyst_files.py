@@ -2,7 +2,6 @@
 
 import datetime
 import importlib
-import sys
 import zipfile
 from pathlib import Path
 
@@ -147,18 +146,15 @@ def test_a_file_that_is_cut_or_misnamed_is_refused(name):
             g.read_measurements(name)
 
 
-def test_other_kinds_are_told_what_they_are(monkeypatch):
+def test_other_kinds_are_told_what_they_are():
     Path("a.xls").write_bytes(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500))
     Path("a.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(500))
     with zipfile.ZipFile("a.ods", "w") as packed:
         packed.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-    FRAME.to_parquet("a.parquet")
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
     advice = {
         "xls": "old Excel",
         "mat": "7.3.*'-v7'",
         "ods": "OpenDocument",
-        "parquet": r"pip install.*\[parquet",
     }
     for suffix, message in advice.items():
         with pytest.raises(g.GatingError, match=message):

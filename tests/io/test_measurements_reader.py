@@ -63,7 +63,7 @@ def test_no_model_is_needed_for_positions():
 def test_a_clock_reset_is_refused_with_its_line(tmp_path):
     second = track(1000, 1).iloc[600:].assign(t=0.4 + np.arange(400))
     path = saved(pd.concat([track(600), second]), tmp_path / "a.csv")
-    with pytest.raises(g.GatingError, match=r"line 602 .* clock was reset"):
+    with pytest.raises(g.GatingError, match=r"line 602 .* clock was set back"):
         g.read_measurements(path, MODEL)
 
 

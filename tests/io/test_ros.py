@@ -19,11 +19,11 @@ from typer.testing import CliRunner
 
 import gating as g
 from gating.cli import app
-from gating.io.readers import ros
 from gating.io.formats.model_writer import model_text
+from gating.io.readers import ros
+from gating.io.readers.registry import read_table
 from gating.jobs.job import prepare
 from gating.jobs.options import Inputs
-from gating.io.readers.registry import read_table
 
 FORMATS = ("bag", "db3", "mcap")
 START, STEP = 1_700_000_000_123_456_789, 100_000_001
@@ -33,7 +33,7 @@ OWN = "lab/msg/Beacon"
 STORES = {True: get_typestore(Stores.ROS1_NOETIC), False: get_typestore(Stores.LATEST)}
 for _store in STORES.values():
     _store.register(get_types_from_msg("std_msgs/Header header\nfloat32[2] at\nstring name\nbool ok", OWN))
-GUIDE = Path(__file__).parents[2] / "docs/ros.md"
+GUIDE = Path(__file__).parents[2] / "docs/guides/ros.md"
 
 
 def message(store, msgtype, values, prefix=""):

@@ -151,7 +151,8 @@ def test_an_autumn_change_of_clocks_is_refused_by_line(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    [csv("t,x,y", T, *XY.T) + "", csv("t,x,y,note", T, *XY.T, ["a;b"] * 30), csv("t,x,y,sensor", T, *XY.T, ["gps;rtk"] * 30),
+    [csv("t,x,y", T, *XY.T) + "", csv("t,x,y,note", T, *XY.T, ["a;b"] * 30),
+     csv("t,x,y,sensor", T, *XY.T, ["gps;rtk"] * 30),
      csv("t,x,y,state", T, *XY.T, ["ok"] * 30) + ",,,no fix\n",
      "t,x,y\n" + "".join(f"{t},{x},{y:.12f}\n" for t, (x, y) in zip(T, XY, strict=True)) + "30,190,-10.9"],
     ids=["clean", "semicolons", "label", "no time", "cut"],
@@ -214,7 +215,8 @@ def test_nmea_outings_rollovers_dead_reckoning_and_vtg(tmp_path):
 
 
 def test_rtklib_in_degrees_minutes_and_seconds_keeps_its_covariances(tmp_path):
-    head = "%  GPST latitude(d'\") longitude(d'\") height(m) Q ns sdn(m) sde(m) sdu(m) sdne(m) sdeu(m) sdue(m) age(s) ratio\n"
+    head = "%  GPST latitude(d'\") longitude(d'\") height(m) Q ns "
+    head += "sdn(m) sde(m) sdu(m) sdne(m) sdeu(m) sdue(m) age(s) ratio\n"
     rows = (
         f"2024/05/01 00:00:0{k}.000 48 0 0.{k}0 11 0 0.00 5.0 1 8 0.3 0.2 0.5 0.1 0.0 0.0 0.0 0.0\n"
         for k in range(5)

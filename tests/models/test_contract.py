@@ -40,6 +40,7 @@ KEYS = {
     "names": ([["x", "y", "vx", "vy"]], 0),
     "at": ([[-40.0, 90.0], [70.0, -60.0, 45.0]], 1),
     "compass": ([False, True], 0),
+    "mount": ([None, [0.5, -0.2]], 1),
     "H": ([[[1.0, 0.5, 0.0, 2.0]]], 0),
 }
 """Examples of each key, and the power of length in its unit."""
@@ -55,7 +56,8 @@ def section(kind, variant=0, unit=1.0):
     for key in kind._keys:
         examples, power = KEYS[key]
         value = examples[variant % len(examples)]
-        keys[key] = (np.array(value) * unit**power).tolist() if power else value
+        if value is not None:
+            keys[key] = (np.array(value) * unit**power).tolist() if power else value
     return keys
 
 

@@ -223,9 +223,9 @@ def test_one_huge_measurement_is_a_finding(huge, gate):
     assert "NIS over 1e+100" in verdict.findings[0].evidence
 
 
-@pytest.mark.skipif(not hasattr(KalmanFilter, "update_sequential"), reason="filterpy 1.4 has none")
+@pytest.mark.skipif(not hasattr(kalman.KalmanFilter, "update_sequential"), reason="filterpy 1.4 has none")
 def test_a_saver_of_sequential_updates_is_refused_even_after_a_whole_one():
-    kf, rng = KalmanFilter(2, 2), np.random.default_rng(0)
+    kf, rng = kalman.KalmanFilter(2, 2), np.random.default_rng(0)
     kf.H, saver = np.eye(2), Saver(kf)
     for k in range(20):
         kf.predict()

@@ -8,12 +8,13 @@ from typer.testing import CliRunner
 
 from gating.cli import app
 
+TURNED = 1e-2  # velocities east and north are now turned into the local plane
 # Each command's name, line, exit code and tolerance. With no tolerance only the keys are pinned.
 # A command comes after those that write its inputs.
 COMMANDS = {
     "tune": ("tune positions.csv --white --gate 0.99 --holdout 0.3 --out {out}model-tuned.toml", 0, SEARCHED),
     "filter": ("filter positions.csv --model model-tuned.toml", 0, DIFFERENCED),
-    "filter-every-key": ("filter ships.csv --model model-every-key.toml --out {out}log.csv", 0, DIFFERENCED),
+    "filter-every-key": ("filter ships.csv --model model-every-key.toml --out {out}log.csv", 0, TURNED),
     "filter-linear": (
         "filter positions.csv --model model-linear.toml --smooth --out {out}smoothed.csv",
         0,

@@ -73,7 +73,9 @@ def ranked(noise: Judged, sensors: Faults, alpha: float) -> tuple[list[Finding],
         ]
     else:
         leading, rest = [*leading, *sensors.slight], rest + doubtful
-    if any(own.remedy is None for own in mended):  # the factors hold only inside the mended model
+    if any(
+        own.remedy is None and own in leading for own in mended
+    ):  # the factors hold only inside the mended model
         factors = [
             own._withheld("That may follow from the first finding.") for own in factors if own.size < 1
         ] + [own for own in factors if own.size >= 1]

@@ -16,12 +16,17 @@ from gating.errors import GatingError
 from gating.filtering.driver import Output
 from gating.filtering.engine import Engine
 from gating.filtering.problem import Problem, engine_for
+from gating.fitting import runs
 from gating.fitting.extensions.outliers import FACTORS, SHARES
 from gating.fitting.objective import Objective, Rows
 from gating.fitting.space import Space
+from gating.gate import Gate
+from gating.innovations import Innovations
 from gating.models.model import Model
 from gating.models.outliers import Outliers
 from gating.models.parameters import Covariance, Setting
+
+_DEAR = 50_000  # rows times states
 
 
 def _with_outliers(model: Model, share: float, factor: float) -> Model:
@@ -71,6 +76,23 @@ class Likelihood:
         model = self.space.start
         mixed = model.motion._mode_count > 1 or any(own.outliers for own in model.sensors.values())
         return not mixed and self.is_linear
+
+    @property
+    def is_dear(self) -> bool:
+        """Whether a pass makes so many calls to plain Python that the usual search would take minutes.
+
+        A mixture's log does not give its likelihood, and a delay moves its rows, so those have no other search.
+        """
+        model = self.space.start
+        if model.motion._mode_count > 1 or any(own.outliers for own in model.sensors.values()):
+            return False
+        calls = self._engine.controls.interpreted or self._engine.arguments.interpreted
+        return calls and not self.space.delays and len(self.z) * self._engine.n >= _DEAR
+
+    def logs(self, theta: Floats, gate: Gate | None) -> list[Innovations]:
+        self._advance()
+        model = self.space.model(theta)._with_margin(1.0)
+        return [runs.filtered(replace(own, gate=gate), model)[0] for own in self._problems]
 
     def rows(self, theta: Floats, innovations: bool = False) -> Rows | None:
         """One pass. None if the filter fails."""

@@ -14,6 +14,7 @@ from gating.fitting.extensions.outliers import SHARES
 from gating.fitting.objective import Objective, Optimum
 from gating.fitting.objectives.innovations import Likelihood
 from gating.fitting.optimiser import MANY, ascend, maximise, survey
+from gating.fitting.rows.scored import scored
 from gating.models.parameters import RANGE
 
 _EVIDENCE = 5.0
@@ -174,6 +175,8 @@ def solve(likelihood: Likelihood, robust: bool, optimum: Optimum | None = None) 
 
     ``optimum`` is the Gaussian's, if that is known.
     """
+    if likelihood.is_dear:
+        return Solution(*scored(likelihood, likelihood.space.origin, robust))
     gaussian, outliers = likelihood.gaussian(), np.zeros(len(likelihood.z), bool)
     if optimum is None:
         rough = survey(gaussian, likelihood.space.origin)

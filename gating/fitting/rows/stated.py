@@ -6,6 +6,8 @@ covariances far too small. One factor on Q and R, the margin, keeps the gains an
 
 from __future__ import annotations
 
+from gating.fitting.whiteness import FLOOR
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -21,9 +23,6 @@ from gating.models.model import Model
 
 _WIDER = (1.0, 1.5, 2.0, 3.0)
 """The factors on a margin that are tried in turn, where a textbook gate would lock the filter out."""
-FLOOR = 0.1
-"""The least share of the stated variance that is taken as scatter. With less, the margin would grow without
-bound, and with it the claimed error of every state that slow error does not reach, such as the speed."""
 
 
 def variances(problems: Sequence[Problem], model: Model, name: str) -> Floats:

@@ -26,6 +26,7 @@ from gating.fitting.objective import Optimum
 from gating.fitting.objectives.innovations import Likelihood
 from gating.fitting.optimiser import maximise
 from gating.fitting.rows.robust import Solution, are_ordinary, solve
+from gating.fitting.rows.scored import scored
 from gating.fitting.rows.stated import Stated, stated_by_rows
 from gating.fitting.rows.white import shows_white
 from gating.fitting.space import Space
@@ -78,7 +79,8 @@ def _is_white(seen: list[Problem], likelihood: Likelihood, solution: Solution, s
 
 def _may_be_white(free: Likelihood, theta: Floats) -> bool:
     """A quick look from a top that lies on a floor, which spares most real logs a second fit."""
-    top = maximise(free.gaussian(), theta[: len(free.space.names)])
+    theta = theta[: len(free.space.names)]
+    top = scored(free, theta, True, len(theta) + 5)[1] if free.is_dear else maximise(free.gaussian(), theta)
     return (rows := free.rows(top.theta, True)) is not None and are_uncorrelated(rows)
 
 

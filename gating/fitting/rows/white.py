@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from gating.fitting.whiteness import FEWEST_ROWS
+
 from dataclasses import replace
 
 import numpy as np
@@ -16,8 +18,6 @@ from gating.fitting.space import Freedom
 from gating.models.model import Model
 from gating.models.wander import Wander
 
-FEWEST_ROWS = 200
-"""A shorter log often passes although its error is slow."""
 _ALPHA = 0.01
 """Of `check`, and of the test for a wander in all sensors together."""
 _CUT = 0.7

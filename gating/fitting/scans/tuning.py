@@ -30,7 +30,7 @@ from gating.fitting.optimiser import climb, maximise
 from gating.fitting.parameters import Parameter
 from gating.fitting.rows.stated import Stated
 from gating.fitting.rows.tuning import Asked
-from gating.fitting.rows.white import FEWEST_ROWS
+from gating.fitting.whiteness import FEWEST_ROWS
 from gating.fitting.scans.handover import Scene, Settings
 from gating.fitting.scans.registration import LADDER, check_anchored, first_offsets
 from gating.fitting.scans.reports import gather_reports

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gating.fitting.objectives.outcomes import Outcome
-from gating.fitting.rows.stated import FLOOR
-from gating.fitting.rows.white import FEWEST_ROWS
+from gating.fitting.whiteness import FLOOR
+from gating.fitting.whiteness import FEWEST_ROWS
 from gating.fitting.shipped.outputs import Outputs
 from gating.fitting.shipped.runner import Runner
 from gating.fitting.shipped.scoring import NEGLIGIBLE, Climb, best_step, climbed

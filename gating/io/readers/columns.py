@@ -171,7 +171,8 @@ def _quantities(
 def _pointing(sensor: Any, placed: bool) -> Pointing:
     if sensor._type == "velocity" and len(sensor.cov) > 1:
         return Pointing(vector=True)
-    if sensor._type == "heading" or (placed and hasattr(sensor, "compass")):
+    # A landmark's bearing is from the vehicle's heading, and not from north.
+    if sensor._type == "heading" or (placed and hasattr(sensor, "compass") and sensor._type != "landmark"):
         return Pointing(angle=sensor._angles()[0], clockwise=sensor.compass)
     return Pointing()
 

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gating.errors import GatingError
 from gating.io.files import SIZE_LIMIT, File
 from gating.io.readers.arrays import spread
-from gating.io.readers.seam import Reader, one_table, optional
+from gating.io.readers.seam import Reader, one_table
 from gating.io.tables.frame import from_frame
 from gating.io.tables.table import Table
 from gating.io.text import too_large
 
 
-def _frame(file: File, pa: Any, pq: Any) -> pd.DataFrame:
+def _frame(file: File) -> pd.DataFrame:
     """Repeated values pack into almost nothing, so the size is counted in values, and text by its length."""
+    import pyarrow.parquet as pq
+
     meta = pq.read_metadata(pa.BufferReader(file.data))
     chunks = [meta.row_group(g).column(k) for g, k in np.ndindex(meta.num_row_groups, meta.num_columns)]
     size = sum(
@@ -51,9 +52,8 @@ def _frame(file: File, pa: Any, pq: Any) -> pd.DataFrame:
 
 
 def read_parquet(file: File) -> Table:
-    pa, pq = (optional(file, module, "parquet") for module in ("pyarrow", "pyarrow.parquet"))
     try:
-        frame = _frame(file, pa, pq)
+        frame = _frame(file)
     except GatingError:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:

@@ -14,7 +14,7 @@ import pandas as pd
 
 import gating as g
 
-ROWS, SEED = settings(runs=1_000_000)
+ROWS, SEED = settings(runs=500_000)
 
 
 def resident(key):
@@ -47,7 +47,8 @@ def main():
         "read_measurements": (g.read_measurements, {"x": x, "y": y}),
         "read_innovations": (
             g.read_innovations,
-            {"residual": rng.normal(size=ROWS), "variance": 1 + rng.random(ROWS)},
+            {f"residual_{i}": rng.normal(size=ROWS) for i in range(2)}
+            | {f"S_{i}_{j}": (i == j) + rng.random(ROWS) / 2 for i, j in ((0, 0), (0, 1), (1, 1))},
         ),
     }
     header("Reader", "Times", "Time", "pandas", "Ratio", "Peak memory", "pandas", "Ratio")

@@ -50,8 +50,11 @@ def writing(_):
         words = ["filter", f"{folder}/log.csv", "--q", "1", "--std", "1"]
         runs = words, [*words, "--out", f"{folder}/out.csv", "--force"]
         for name, call in (
-            ("The command", lambda own: subprocess.run([sys.executable, "-m", "gating", *own], stdout=-1)),
-            ("Without its start-up, it", lambda own: CliRunner().invoke(app, own)),
+            (
+                "The command",
+                lambda own: subprocess.run([sys.executable, "-m", "gating", *own], stdout=-1, check=True),
+            ),
+            ("Without its start-up, it", lambda own: CliRunner().invoke(app, own, catch_exceptions=False)),
         ):
             bare, whole = best(*(lambda own=own, call=call: call(own) for own in runs), rounds=3)
             print(f"{name} takes {bare:.2f} s on 400,000 rows, and {whole / bare:.1f}× that with --out.")

@@ -1,5 +1,6 @@
 """``gating`` and ``python -m gating``."""
 
+import gc
 import signal
 import sys
 
@@ -7,6 +8,7 @@ import sys
 def main() -> None:
     """Run the command line. SIGTERM unwinds it as Ctrl-C does, so that no half-written file stays."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    gc.set_threshold(100_000)  # importing and compiling make millions of objects, and little garbage
     try:
         from gating.cli import app
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.transform import Rotation
 
 import gating as g
 from trials.flights import px4_flight
@@ -24,16 +25,13 @@ def _readings():
 
 def _log():
     model = g.Model(g.ConstantVelocity(2, q=0.25), g.Position(std=3))
-    return g.estimate(model, _readings()).innovations.to_frame().dropna()
+    return g.estimate(model, _readings(), gate=0.99).innovations.to_frame().dropna()
 
 
-def _poses(name, x, *more):
-    np.savetxt(name, np.c_[T, x, np.tile([0, 0, 0, 1, *more], (len(T), 1))])
-
-
-def _estimate(name):
-    x = np.random.default_rng(2).normal(np.c_[_path(), T / 10], 0.1)
-    _poses(name, x, *0.01 * np.tile([1, 0, 0, 1, 0, 1], 2))
+def _poses(name, std, *more):
+    errors = np.random.default_rng(2).normal(0, std, (2, len(T), 3))
+    x, attitude = np.c_[_path(), T / 10] + errors[0], Rotation.from_rotvec(errors[1]).as_quat()
+    np.savetxt(name, np.c_[T, x, attitude, np.tile(more, (len(T), 1))])
 
 
 MAKERS = {
@@ -41,8 +39,8 @@ MAKERS = {
     **dict.fromkeys(["innovations.csv", "old.csv", "new.csv"], lambda name: _log().to_csv(name, index=False)),
     "assigned.csv": lambda name: _log().assign(track=1).to_csv(name, index=False),
     "nis.txt": lambda name: np.savetxt(name, np.random.default_rng(0).chisquare(3, 1000)),
-    "estimate.txt": _estimate,
-    "truth.txt": lambda name: _poses(name, np.c_[_path(), T / 10]),
+    "estimate.txt": lambda name: _poses(name, 0.01, *1e-4 * np.tile([1, 0, 0, 1, 0, 1], 2)),
+    "truth.txt": lambda name: _poses(name, 0),
     "flight.ulg": lambda name: Path(name).write_bytes(px4_flight(np.random.default_rng(0))),
     "config.yaml.in": lambda name: shutil.copy(CPP / name, name),
     "./filter": lambda name: subprocess.run(["c++", "-o", name, CPP / "filter.cpp"], check=True),

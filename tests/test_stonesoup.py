@@ -92,8 +92,8 @@ def test_the_flag_states_a_files_density(tmp_path):
 
     for flags, code, words in (
         ((), 1, "State the clutter density"),
-        (("--clutter-density", "2e-3"), 3, "too dense"),
-        (("--clutter-density", "LinearGaussian=2e-3"), 3, "too dense"),
+        (("--clutter-density", "2e-3"), 0, "CONSISTENT"),
+        (("--clutter-density", "LinearGaussian=2e-2"), 3, "too dense"),
         (("--clutter-density", "radar=1"), 2, "one for each of 'LinearGaussian'"),
         (("--clutter-density", "lots"), 2, "one number"),
         (("--clutter-density=-1",), 2, "clutter_density"),

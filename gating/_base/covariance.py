@@ -94,6 +94,21 @@ def root(cov: Floats, name: str, *, singular: bool = False) -> Floats:
     return np.ascontiguousarray(lower * signs[..., None, :])
 
 
+def roots(stack: Floats) -> tuple[Floats, Bools]:
+    """The Cholesky factors of many small matrices, an entry at a time, and which of the matrices have one."""
+    count, m = len(stack), stack.shape[-1]
+    S, L, good = np.moveaxis(stack, 0, -1), np.zeros((m, m, count)), np.ones(count, bool)
+    with np.errstate(all="ignore"):
+        for i in range(m):
+            for j in range(i + 1):
+                rest = S[i, j] - np.einsum("kn,kn->n", L[i, :j], L[j, :j]) if j else S[i, 0]
+                L[i, j] = rest / L[j, j] if j < i else np.sqrt(rest)
+                good &= (
+                    abs(S[i, j] - S[j, i]) <= _ASYMMETRY * np.sqrt(S[i, i] * S[j, j]) if j < i else rest > 0
+                )
+    return np.moveaxis(L, -1, 0), good
+
+
 def _refuse(bad: Bools | np.bool_, name: str, reason: str) -> None:
     if bad.any():
         where = f" in row {np.argmax(bad)}" if bad.size > 1 else ""
@@ -114,8 +129,11 @@ def whiten(lower: Floats, x: Floats) -> Floats:
 def whiten_rows(residual: Floats, stack: Floats, name: str) -> Floats:
     """Whiten each residual by its own covariance. NaN components are left out, and stay NaN."""
     present = ~np.isnan(residual)
-    white = whiten(root(masked(stack, present), name), np.where(present, residual, 0))
-    return np.where(present, white, np.nan)
+    stack = masked(stack, present)
+    lower, good = roots(stack) if stack.ndim == 3 and len(stack) > _MANY else (stack, np.False_)
+    white = whiten(lower if good.all() else root(stack, name), np.where(present, residual, 0))
+    white[np.broadcast_to(~present, white.shape)] = np.nan
+    return white
 
 
 def log_determinant(lower: Floats) -> Floats:

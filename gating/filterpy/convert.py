@@ -39,9 +39,8 @@ def to_innovations(saver: Any) -> Innovations:
         stale = bool(
             last and "K" in saver.keys and np.array_equal(S, last[1]) and not np.array_equal(y, last[0])
         )
-        if fresh and (
-            not np.any(S) or (stale and not np.allclose(saver["K"][k - 1], saver["K"][k], 1e-9, 0))
-        ):
+        stale = stale and np.abs(saver["K"][k] - saver["K"][k - 1]).max() > 1e-6 * np.abs(saver["K"][k]).max()
+        if fresh and (stale or not np.any(S)):
             raise GatingError(
                 f"At save {k}, S is not that update's. update_sequential and update_steadystate do not refresh it. "
                 "Use update, or log each residual and its S for Innovations.from_arrays."

@@ -52,14 +52,19 @@ class Robust(Filter):
             [(math.log1p(-e), math.log(e) if e else -math.inf, math.sqrt(k)) for e, k in pairs]
         )
 
+    @inline
+    def has_outliers(self, sensor: int) -> bool:
+        return bool(self.odds[3 * sensor + 1] > -math.inf)
+
     def predict(self, belief: Belief, dt: float) -> None:
         self.good.predict(belief, dt)
 
     def expect(self, belief: Belief, h: Function, row: Row) -> int:
         outcome: int = self.good.expect(belief, h, row)
         if outcome == ACCEPTED:
-            self.wild_row.take(row, self.odds[3 * row.sensor + 2])
-            outcome = self.wild.expect(belief, h, self.wild_row)
+            if self.has_outliers(row.sensor):
+                self.wild_row.take(row, self.odds[3 * row.sensor + 2])
+                outcome = self.wild.expect(belief, h, self.wild_row)
             copy_vector(self.good.expected, self.expected, self.m)
             copy(self.good.S_root, self.S_root, self.m, self.m)
             self.log_det, self.outlier, self.sensor = self.good.log_det, 0.0, row.sensor
@@ -67,7 +72,10 @@ class Robust(Filter):
 
     def score(self, h: Function, row: Row) -> None:
         self.good.score(h, row)
-        self.wild.score(h, row)
+        if self.has_outliers(row.sensor):
+            self.wild.score(h, row)
+        else:
+            self.wild.evidence = self.wild.log_likelihood = 0.0
         # p(z) = (1 − e) N(ν; 0, H P Hᵀ + R) + e N(ν; 0, H P Hᵀ + k R)
         odds = self.odds[3 * row.sensor], self.odds[3 * row.sensor + 1]
         good, wild = odds[0] + self.good.evidence, odds[1] + self.wild.evidence
@@ -86,9 +94,13 @@ class Robust(Filter):
     @inline
     def branch(self, mixture: Mixture, log_weight: float) -> None:
         self.good.branch(mixture, log_weight + self.odds[3 * self.sensor])
-        self.wild.branch(mixture, log_weight + self.odds[3 * self.sensor + 1])
+        if self.has_outliers(self.sensor):
+            self.wild.branch(mixture, log_weight + self.odds[3 * self.sensor + 1])
 
     def correct(self, belief: Belief) -> None:
+        if not self.has_outliers(self.sensor):
+            self.good.correct(belief)
+            return
         self.wild_belief.take(belief)
         self.good.correct(belief)
         self.wild.correct(self.wild_belief)

@@ -20,6 +20,8 @@ class Move:
     free: tuple[str, ...] = ()
     floors: dict[str, float] = field(default_factory=dict)
     """The least variance of a sensor, besides that of its rounding."""
+    error: str = ""
+    """The kind of sensor error that it adds, as the last of ``free``."""
 
 
 class Judge(Protocol[Fitted]):

@@ -132,11 +132,11 @@ class Innovations(Plottable):
         """
         residual = rows(residuals, "residuals", missing=True).clip(-ABSURD, ABSURD)
         count, m = residual.shape
-        cov = np.array(covariance.expand_rows(S, "S", count, m))
+        cov = np.array(covariance.expand_rows(S, "S", count, m), order="C")
         full = m == 1 or np.shape(S) in ((count, m, m), (m, m))
-        dof = (~np.isnan(residual)).sum(axis=1)
+        dof = m - np.einsum("ni->n", np.isnan(residual), dtype=np.int64)
         white = covariance.whiten_rows(residual, cov, "S").clip(-ABSURD, ABSURD)
-        values = np.where(dof > 0, np.nansum(white**2, axis=1), np.nan)
+        values = np.where(dof > 0, np.einsum("ni->n", np.fmax(white**2, 0)), np.nan)
         names = tuple(map(str, range(m)))
         source = Source(
             "sensor", names, as_gate(gate, "coast"), "full" if full else "diagonal", thinned=thinned

@@ -73,7 +73,7 @@ class Destination:
             text for own in columns if pa.types.is_dictionary(own.type) for text in own.dictionary.tolist()
         )
         options = csv.WriteOptions(
-            False, quoting_style="needed" if any(map(_QUOTED.search, texts)) else "none"
+            include_header=False, quoting_style="needed" if any(map(_QUOTED.search, texts)) else "none"
         )
 
         def lines(start: int) -> Any:

@@ -1,5 +1,6 @@
 """Output is whole or absent, and harms nothing."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -40,4 +41,21 @@ def test_a_file_that_appears_meanwhile_is_kept(tmp_path):
 def test_text_cannot_run_as_a_formula(tmp_path):
     frame = pd.DataFrame({"=name": ["=1+1", "-12", "\x1b[31m"], "x": [-1.5, 0, 1]})
     claim(tmp_path / "out.csv").write_csv(frame)
-    assert (tmp_path / "out.csv").read_text() == "'=name,x\n'=1+1,-1.5\n-12,0.0\n\\x1b[31m,1.0\n"
+    assert (tmp_path / "out.csv").read_text() == "'=name,x\n'=1+1,-1.5\n-12,0\n\\x1b[31m,1\n"
+
+
+def test_a_long_table_of_every_kind_comes_back_as_it_was(tmp_path):
+    rng, count = np.random.default_rng(0), 50_000
+    frame = pd.DataFrame(
+        {
+            "t": pd.date_range("2020-01-01", periods=count, freq="100ms", unit="ns"),
+            "x": np.r_[np.nan, np.inf, rng.normal(size=count - 2) * 10.0 ** rng.integers(-30, 30, count - 2)],
+            "line": np.arange(count),
+            "accepted": rng.random(count) < 0.5,
+            "name": rng.choice(["gps", 'a "b", c', "größe"], count),
+        }
+    )
+    for own in (frame, frame.assign(name="gps")):
+        claim(tmp_path / "a.csv", force=True).write_csv(own)
+        found = pd.read_csv(tmp_path / "a.csv", parse_dates=["t"])
+        pd.testing.assert_frame_equal(found.assign(t=found.t.dt.as_unit("ns")), own, check_exact=True)

@@ -175,7 +175,7 @@ class SensorError(Extension):
                 and not scope.asks_for(self.item(name))
             )
             if lacking and (starts := self.starts(model, name, scope)):
-                yield Move(self.part(name, model), tuple(starts), (*free, self.item(name)))
+                yield Move(self.part(name, model), tuple(starts), (*free, self.item(name)), error=self.name)
 
     def poorer(self, model: Model, move: Move, given: Model, scope: Scope) -> Iterator[Move]:
         for name in scope.paces:

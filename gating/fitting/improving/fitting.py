@@ -15,7 +15,7 @@ from gating._base.arguments import Bools, Floats
 from gating.errors import GatingError
 from gating.fitting.budget import limited
 from gating.fitting.extensions import SENSOR_ERRORS
-from gating.fitting.improving.scoring import Logs
+from gating.fitting.improving.scoring import LONG, Logs
 from gating.fitting.objective import Objective
 from gating.fitting.optimiser import approach, survey
 from gating.fitting.rows.stated import variances
@@ -30,8 +30,9 @@ from gating.models.parameters import RANGE, Setting
 
 STEPS = 30
 """Of a whole climb."""
-_ENOUGH = 0.1, 1e-3
-"""A step that gains less than this log-likelihood, or this for each row, ends a climb. Neither could sway a choice."""
+_ENOUGH, _FEW = (0.1, 1e-3), 4
+"""A step that gains less than this log-likelihood, or this for each row, ends a climb. Neither could sway a choice.
+Beyond so few parameters a step costs more, and must gain more in proportion."""
 _RAREST = 3
 """A mode that is added is kept from being expected in fewer rows than about this, or for less than a step."""
 
@@ -105,13 +106,23 @@ def space_for(model: Model, move: Move, logs: Logs) -> Space:
 
 
 def near_top(objective: Objective, theta: Floats, steps: int, care: float = 1.0) -> Floats:
-    return approach(objective, theta, steps, max(_ENOUGH[0], _ENOUGH[1] * objective.rows / 2) / care).theta
+    enough = max(_ENOUGH[0], _ENOUGH[1] * objective.rows / 2) * max(len(theta) / _FEW, 1)
+    return approach(objective, theta, steps, enough / care).theta
 
 
-def tried(move: Move, logs: Logs, both: bool, steps: int = STEPS, far: bool = False) -> Trial:
+def _others(space: Space, move: Move) -> Bools:
+    """The parameters that are not of the sensor whose error the move adds. None, if it is another kind of move."""
+    owners = {
+        own for name, own in zip(space.names, space.owners, strict=True) if name.startswith(move.free[-1:])
+    }
+    return np.array([bool(move.error) and own not in owners for own in space.owners])
+
+
+def tried(move: Move, logs: Logs, both: bool, heat: bool = False, far: bool = False) -> Trial:
     """Fit on half the rows and score on the others; with ``both``, then the other way round too.
 
-    ``far`` is for a start that may be wrong by orders of magnitude.
+    ``far`` is for a start that may be wrong by orders of magnitude. A ``heat`` takes two steps, or one for a
+    sensor's error. On a long log, that one moves only the sensor's own parameters.
     """
     few = logs.fronts or logs
 
@@ -126,19 +137,20 @@ def tried(move: Move, logs: Logs, both: bool, steps: int = STEPS, far: bool = Fa
     theta = survey(fitted(start, logs.half), space.origin).theta if far else space.origin
     whole = logs.likelihood(space) if logs.fronts else start
     for seen in (logs.half, ~logs.half)[: 1 + both]:
-        theta = near_top(fitted(start, seen), theta, steps)
+        objective = fitted(start, seen).holding(_others(space, move) & (heat and logs.rows > LONG), theta)
+        theta = near_top(objective, theta, (1 if move.error else 2) if heat else STEPS)
         regions[~seen] = logs.regions(whole, theta)[~seen]
         terms[~seen] = logs.objective(whole).terms(theta)[~seen]
     return Trial(move, space.model(theta), len(theta), np.where(logs.settled, terms, 0.0), regions)
 
 
-def attempted(move: Move, logs: Logs, both: bool, steps: int, deadline: float) -> Trial | None:
+def attempted(move: Move, logs: Logs, both: bool, heat: bool, deadline: float) -> Trial | None:
     """None for a model that cannot filter these logs, or that is not begun by the ``deadline`` on the wall's clock."""
     if (seconds := deadline - time.time()) <= 0:
         return None
     try:
         with limited(seconds if seconds < math.inf else None, own=False):
-            trial = tried(move, logs, both, steps)
+            trial = tried(move, logs, both, heat)
     except GatingError:
         return None
     return trial if np.isfinite(trial.terms).all() else None

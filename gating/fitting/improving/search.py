@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +16,7 @@ from gating.errors import GatingError
 from gating.fitting import budget
 from gating.fitting.extensions import EXTENSIONS, SENSOR_ERRORS
 from gating.fitting.extensions.modes import MODES, SPLITS, TURNING
-from gating.fitting.improving.fitting import STEPS, Trial, attempted, space_for, tried
+from gating.fitting.improving.fitting import Trial, attempted, space_for, tried
 from gating.fitting.improving.scoring import LONG, Logs
 from gating.fitting.search import Move
 from gating.models.model import Model
@@ -25,11 +27,14 @@ chance of a gain of c on unseen rows is under exp(−c). The second keeps trifle
 _STRETCHES, _STEADILY = 8, 2.365
 """True errors last, and a part may only suit one stretch of the log. So with a reference its gain must also be this
 many standard errors, over that many stretches: the 97.5% point of Student's t with 7 degrees of freedom."""
-_HEAT, _FINALISTS = 2, 2
-"""The steps of a climb that every candidate in a race gets, and how many of them go on."""
+_LEADERS, _FINALISTS = 4, 2
+"""How many of the last round's candidates are tried again first, and how many of a heat go on."""
+_HOPE, _HOPELESS, _NEEDED = 0.1, -100.0, 10.0
+"""Leads after a heat: of a part that may yet earn its place, that is never tried again, and that is surely kept."""
+_MIMICS = [(own.name, other) for own in SENSOR_ERRORS.values() for other in own.mimics]
 _SLOW_PASS, _SLOW_ROUND = 0.004, 5.0
 """Seconds. A slower pass over the data, or round of candidates, repays starting a process on each core."""
-_RICH = 8
+_RICH = 5
 """Parameters. Candidates that add to a model with so many are slow to fit, so they are raced."""
 
 
@@ -58,15 +63,16 @@ class HeldOut:
                 "No Q and R let this model filter these rows. Run estimate to see where it fails."
             )
         self.tried, self.untold = [self.first], set[tuple[str, str]]()
+        self._promise: dict[str, float] = {}
         space = space_for(self.first.model, move, logs)
         objective, start = logs.objective(logs.likelihood(space)), time.process_time()
         objective(space.origin)
         self._jobs = -1 if time.process_time() - start > _SLOW_PASS else 1
 
-    def fit(self, moves: Sequence[Move], steps: int = STEPS, seconds: float | None = None) -> list[Trial]:
+    def fit(self, moves: Sequence[Move], heat: bool = False, seconds: float | None = None) -> list[Trial]:
         found, start = [], time.process_time()
         deadline = time.time() + (budget.seconds_left() if seconds is None else seconds)
-        jobs = (delayed(attempted)(own, self.logs, self._short, steps, deadline) for own in moves)
+        jobs = (delayed(attempted)(own, self.logs, self._short and not heat, heat, deadline) for own in moves)
         pool = Parallel(self._jobs if moves[1:] else 1, batch_size=1, return_as="generator", max_nbytes=None)
         try:
             for trial in pool(jobs):
@@ -89,7 +95,31 @@ class HeldOut:
             needed = max(needed, _STEADILY * np.std(by_stretch, ddof=1) * np.sqrt(_STRETCHES))
         return float(gains.sum() / needed)
 
-    def _round(self, best: Trial) -> list[Trial]:
+    def _listed(self, found: list[Trial], best: Trial) -> list[Trial]:
+        self.tried += (trials := [replace(own, parts=(*best.parts, own.move.name)) for own in found])
+        return trials
+
+    def _raced(self, moves: Sequence[Move], best: Trial, heat: bool) -> list[Trial]:
+        """The most promising first."""
+        found = self.fit(moves, heat)
+        self._promise |= {own.name: -math.inf for own in moves}
+        self._promise |= {own.move.name: self.lead(own, best) for own in found}
+        return sorted(found, key=lambda own: -self._promise[own.move.name])
+
+    def _finals(self, heat: list[Trial], best: Trial) -> list[Trial]:
+        """The leaders, fitted in full. Beside them come the errors that may mimic them."""
+        leads = [self.lead(own, best) for own in heat]
+        pairs = zip(heat[:_FINALISTS], leads, strict=False)
+        chosen = [own for own, lead in pairs if lead > max(_HOPE, leads[0] / 2)]
+        kinds = {own.move.error for own in chosen}
+        for pair in _MIMICS:
+            rivals = (own for own in heat if own.move.error in pair and own.move.error not in kinds)
+            chosen += [*itertools.islice(rivals, int(not kinds.isdisjoint(pair)))]
+        moves = [replace(own.move, starts=(own.model,)) for own in dict.fromkeys(chosen)]
+        return self.fit(moves)
+
+    def _rounds(self, best: Trial) -> Iterator[list[Trial]]:
+        """Those that led the last round, and any new ones. Then, if those have failed, the rest."""
         only = self.logs.constraints.only
         moves = [
             move
@@ -97,27 +127,25 @@ class HeldOut:
             if only is None or own.name in only
             for move in own.richer(best.model, best.move.free, self.logs.scope)
         ]
+        moves = [own for own in moves if self._promise.get(own.name, 0) > _HOPELESS or own.name in MODES]
         if self._short and best.parameters < _RICH:
-            return self.fit(moves)
-        heat = sorted(self.fit(moves, _HEAT), key=lambda own: -self.lead(own, best))
-        finalists = [own for own in heat[:_FINALISTS] if self.lead(own, best) > 0]
-        finals = self.fit([replace(own.move, starts=(own.model,)) for own in finalists])
-        return finals + heat[len(finals) :]
+            yield self._listed(self._raced(moves, best, heat=False), best)
+            return
+        known = sorted(
+            (own for own in moves if own.name in self._promise), key=lambda own: -self._promise[own.name]
+        )
+        rest = [own for k, own in enumerate(known) if k >= _LEADERS or self._promise[own.name] < 1]
+        for group in ([own for own in moves if own not in rest], rest):
+            heat = self._listed(self._raced(group, best, heat=True), best)
+            yield self._listed(self._finals(heat, best), best)
 
     def _told_apart(self, better: list[Trial]) -> list[Trial]:
         """Without two kinds of error that mimic each other, if the best of each predict alike."""
 
-        def kind(trial: Trial) -> str:
-            return (
-                "".join(trial.move.free[-1:]).partition("[")[0]
-                if trial.move.name.split()[0] in SENSOR_ERRORS
-                else ""
-            )
-
-        for pair in ((own.name, other) for own in SENSOR_ERRORS.values() for other in own.mimics):
+        for pair in _MIMICS:
             tops = [
                 max(
-                    (own for own in better if kind(own) == name),
+                    (own for own in better if own.move.error == name),
                     key=lambda own: self.lead(own, self.first),
                     default=None,
                 )
@@ -125,19 +153,16 @@ class HeldOut:
             ]
             if tops[0] and tops[1] and abs(self.lead(tops[0], tops[1])) <= 1:
                 self.untold.add(pair)
-        return [own for own in better if not any(kind(own) in pair for pair in self.untold)]
+        return [own for own in better if not any(own.move.error in pair for pair in self.untold)]
 
     def richer(self, best: Trial) -> Trial | None:
         """Of those that are clearly better, and about as good as the best of them, the one with fewest parameters."""
-        self.tried += (
-            trials := [replace(own, parts=(*best.parts, own.move.name)) for own in self._round(best)]
-        )
-        better = [own for own in trials if self.lead(own, best) > 1]
-        if not (better := self._told_apart(better)):
-            return None
-        top = max(better, key=lambda own: self.lead(own, best))
-        as_good = [own for own in better if self.lead(top, own) <= 1]
-        return min(as_good, key=lambda own: (own.parameters, self.lead(top, own)))
+        for trials in self._rounds(best):
+            if better := self._told_apart([own for own in trials if self.lead(own, best) > 1]):
+                top = max(better, key=lambda own: self.lead(own, best))
+                as_good = [own for own in better if self.lead(top, own) <= 1]
+                return min(as_good, key=lambda own: (own.parameters, self.lead(top, own)))
+        return None
 
     def poorer(self, best: Trial) -> Trial | None:
         if not best.parts:
@@ -147,7 +172,12 @@ class HeldOut:
             for own in EXTENSIONS
             for move in own.poorer(best.model, best.move, self.given, self.logs.scope)
         )
-        found = self.fit([own for own in moves if own.name == TURNING or own.name != best.parts[-1]])
+        heat = self.fit(
+            [own for own in moves if own.name == TURNING or own.name != best.parts[-1]], heat=True
+        )
+        found = self.fit(
+            [replace(own.move, starts=(own.model,)) for own in heat if self.lead(best, own) < _NEEDED]
+        )
         self.tried += (trials := [replace(own, parts=_without(best.parts, own.move.name)) for own in found])
         as_good = [own for own in trials if self.lead(best, own) <= 1]
         return min(as_good, key=lambda own: self.lead(best, own), default=None)

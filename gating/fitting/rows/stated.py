@@ -6,8 +6,6 @@ covariances far too small. One factor on Q and R, the margin, keeps the gains an
 
 from __future__ import annotations
 
-from gating.fitting.whiteness import FLOOR
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,6 +16,7 @@ from gating.diagnostics.rejections import LOCKOUT
 from gating.filtering.problem import Problem
 from gating.fitting import runs
 from gating.fitting.rows.slow_error import unclaimed_variance
+from gating.fitting.whiteness import FLOOR
 from gating.gate import RECOVERY, USUAL_GATE, Gate
 from gating.models.model import Model
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from gating.fitting.whiteness import FEWEST_ROWS
-
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +13,7 @@ from gating.fitting.extensions import SENSOR_ERRORS
 from gating.fitting.rows.screen import Screen
 from gating.fitting.rows.stated import Stated, scatter
 from gating.fitting.space import Freedom
+from gating.fitting.whiteness import FEWEST_ROWS
 from gating.models.model import Model
 from gating.models.wander import Wander
 

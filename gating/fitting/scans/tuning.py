@@ -30,11 +30,11 @@ from gating.fitting.optimiser import climb, maximise
 from gating.fitting.parameters import Parameter
 from gating.fitting.rows.stated import Stated
 from gating.fitting.rows.tuning import Asked
-from gating.fitting.whiteness import FEWEST_ROWS
 from gating.fitting.scans.handover import Scene, Settings
 from gating.fitting.scans.registration import LADDER, check_anchored, first_offsets
 from gating.fitting.scans.reports import gather_reports
 from gating.fitting.space import Freedom, Space
+from gating.fitting.whiteness import FEWEST_ROWS
 from gating.gaussian import Gaussian
 from gating.models.model import Model
 from gating.tracking.sensing import sensing_of

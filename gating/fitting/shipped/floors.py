@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gating.fitting.objectives.outcomes import Outcome
-from gating.fitting.whiteness import FLOOR
-from gating.fitting.whiteness import FEWEST_ROWS
 from gating.fitting.shipped.outputs import Outputs
 from gating.fitting.shipped.runner import Runner
 from gating.fitting.shipped.scoring import NEGLIGIBLE, Climb, best_step, climbed
 from gating.fitting.shipped.settings import Settings
+from gating.fitting.whiteness import FEWEST_ROWS, FLOOR
 
 _ALPHA = 0.01  # of the test that a log is white
 _FIRM, _DEEP = 0.15, 4.0

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gating._base import covariance
 from gating._base.arguments import Bools, Floats, Ints
 from gating._base.printing import counted, listed
 from gating.errors import GatingError
@@ -54,7 +55,7 @@ def _residuals(table: Table, columns: LogColumns) -> tuple[Floats, Floats]:
     """Residuals, and S as matrices or, if only its diagonal is there, as variances."""
     residual = np.column_stack([table.numbers(column) for column in columns.residuals.values()])
     present, m = ~np.isnan(residual), residual.shape[1]
-    S = np.full((len(table), m, m), np.nan)
+    S = np.moveaxis(np.full((m, m, len(table)), np.nan), -1, 0)  # so that each entry is filled in one run
     for (i, j), column in columns.S.items():
         S[:, i, j] = values = table.numbers(column)
         if (j, i) not in columns.S:
@@ -67,20 +68,13 @@ def _residuals(table: Table, columns: LogColumns) -> tuple[Floats, Floats]:
             "has no value, though its residual has. Is the row cut short?",
         )
         _refuse(table, used & (i == j) & (values <= 0), column, "is not a variance, which must be positive.")
-    std = np.sqrt(abs(np.diagonal(S, axis1=1, axis2=2)))
     if len(columns.S) == m:
         return residual, np.diagonal(S, axis1=1, axis2=2)
-    both = present[:, :, None] & present[:, None, :]
-    if np.isnan(S[both]).any():
+    if np.isnan(whole := covariance.masked(S, present)).any():
         raise GatingError(
             f"{table.path}: S lacks some entries. Give its diagonal, one triangle, or all of it."
         )
-    correlation = np.divide(
-        S, std[:, :, None] * std[:, None, :], out=np.tile(np.eye(m), (len(S), 1, 1)), where=both
-    )
-    bad = (np.linalg.eigvalsh(correlation)[:, 0] <= 0) | (
-        abs(correlation - correlation.mT).max(axis=(1, 2)) > 1e-5
-    )
+    bad = ~covariance.roots(whole)[1]
     column = next(name for (i, j), name in columns.S.items() if i != j)
     _refuse(table, bad, column, "is in an S that is not symmetric and positive definite. Log more digits?")
     return residual, S

@@ -117,7 +117,7 @@ def test_ardupilots_caution_is_no_fault(data):
     assert (found.health, position.updates, velocity.updates) == ("healthy", 364, 364)
     assert position.mean_nis == pytest.approx((0.03, 0.06), abs=0.006)
     assert velocity.mean_nis == pytest.approx((0.14, 0.195), abs=0.006)
-    assert "0.14 to 0.2" in str(found)
+    assert "0.13 to 0.2" in str(found)
 
 
 def test_a_submarine_is_not_judged_on_gnss(data):

@@ -26,7 +26,8 @@ _QUATERNION = re.compile(rb"\bq\w*?([wx])\b", re.I)
 
 def _owns(file: File) -> bool:
     """The first row has a known width, with a quaternion of unit length in its place."""
-    first = file.head[_COMMENTS.match(file.head).end() :].partition(b"\n")[0]  # type: ignore[union-attr]
+    head = file.head.replace(b"\r", b"\n")
+    first = head[_COMMENTS.match(head).end() :].partition(b"\n")[0]  # type: ignore[union-attr]
     try:
         cells = [float(own) for own in re.split(rb"[\s,;]+", first.strip())]
     except ValueError:

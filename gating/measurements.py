@@ -96,6 +96,19 @@ class Measurements(Printable):
         ]
         return pd.concat(parts).sort_values("t", kind="stable", ignore_index=True)
 
+    def scans(self) -> list[tuple[Any, Floats, str, dict[str, Any]]]:
+        """Return the rows as a `Tracker` takes them: a scan for each sensor and time, without any NaN."""
+        found = []
+        for name, own in self._streams.items():
+            order = np.argsort(own.t, kind="stable")
+            for at in np.split(order, np.unique(own.t[order], return_index=True)[1][1:]):
+                seen = at[~np.isnan(own.z[at]).any(axis=1)]
+                more: dict[str, Any] = {} if own.cov is None else {"cov": own.cov[seen]}
+                if own.args is not None and not np.isnan(place := own.args[at[0]]).all():
+                    more["args"] = place
+                found.append((own.t[at[0]], own.z[seen], name, more))
+        return sorted(found, key=lambda scan: scan[0])
+
     def __len__(self) -> int:
         return sum(len(stream.t) for stream in self._streams.values())
 

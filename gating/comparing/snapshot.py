@@ -82,8 +82,8 @@ class Snapshot:
             )
             found.append(Difference("truth", None, 1, 0, text, True))
         elif new.truth is not None:
-            text = "The baseline was made without the truth, so the errors against it cannot be compared"
-            found.append(Difference("truth", None, 0, 1, text, True))
+            text = "The baseline was made without the truth, so make it anew, with --update-baseline"
+            return [Difference("truth", None, 0, 1, text, True)]
         if self.tracks is not None and new.tracks is not None:
             found += track_regressions(self.tracks, new.tracks, rules)
         elif self.tracks is not None:

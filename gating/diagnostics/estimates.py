@@ -24,7 +24,7 @@ def _of(what: str, found: Finding, as_given: bool) -> Finding:
         component=what,
         evidence=f"The {what}'s errors have {number(found.size)} times the claimed variance ({span(found.interval)}).",
         advice=f"{'Raise' if high else 'Lower'} the noise variances that drive it by about ×{number(found.size, 2)}, "
-        "or fit them with gating tune --run."
+        "or fit them with gating tune --reference, and --run for your own program."
         + " First rule out a small lag or turn, with --align clock,yaw."
         * unaligned,
         _headline=f"the {what} is {'less' if high else 'more'} accurate than the filter claims",

@@ -47,6 +47,13 @@ def margin_of(margin: float) -> list[str]:
     return [text] * (margin > 1)
 
 
+def how_to_use(fit: Fit) -> list[str]:
+    if fit.tracks and fit.tracks.kept and fit.tracks.settings["model"] is not fit.model:
+        own = "; ".join(noise_of(replace(fit, model=fit.tracks.settings["model"])))
+        return [f"Do not use them: they broke more tracks than yours. The tracker keeps {own}."]
+    return margin_of(fit.model.margin)
+
+
 def outliers_of(fit: Fit) -> list[Part]:
     several, named = any(own.run for own in fit.outliers), len(fit.model.sensors) > 1
     places = [
@@ -162,8 +169,8 @@ def tracker_of(fit: Fit) -> list[Part]:
         for own in (found.before, found.after)
     )
     texts = [f"{before} before, and {after} after."]
-    if found.kept and found.settings["model"] is not fit.model:
-        texts.append("The fitted noise broke more tracks than yours, so the tracker keeps yours.")
+    if found.after.count > found.before.count:
+        texts.append("The further tracks follow detections that yours left out, which may be other objects.")
     return [
         Part(
             "The tracker",
@@ -257,7 +264,7 @@ def summarise(fit: Fit, again: Callable[[], Fit] | None = None) -> Summary:
     parts = [
         *path_of(fit),
         Part(texts=[fitted], shown=Shown.TERMINAL, lead="Fitted: "),
-        Part(texts=margin_of(fit.model.margin), shown=Shown.TERMINAL),
+        Part(texts=how_to_use(fit), shown=Shown.TERMINAL),
         Part("Parameters", picture=drawn, table=parameter_table(fit), shown=Shown.ALWAYS),
         *tracker_of(fit),
         printed(f"  Log-likelihood {fit.log_likelihood:.2f}", Shown.VERBOSE),
@@ -273,7 +280,7 @@ def summarise(fit: Fit, again: Callable[[], Fit] | None = None) -> Summary:
         status,
         parts,
         (verdicts.tuning_method(fit.after), *left.method),
-        [f"Fitted: {fitted}", *margin_of(fit.model.margin), *advice],
+        [f"Fitted: {fitted}", *how_to_use(fit), *advice],
         without(fit.warnings, {About.MODEL}),
         left.notes,
         data=lambda: {"summary": headline, **data_of(fit)},

@@ -63,7 +63,7 @@ def summarise(found: Improvement) -> Summary:
     parts = [
         *fits.path_of(found),
         *(Part(texts=[own], shown=Shown.TERMINAL, lead="- ") for own in model),
-        Part(texts=fits.margin_of(found.model.margin), shown=Shown.TERMINAL),
+        Part(texts=fits.how_to_use(found), shown=Shown.TERMINAL),
         *fits.tracker_of(found),
         *fits.outliers_of(found),
         *fits.before_of(found),
@@ -81,7 +81,7 @@ def summarise(found: Improvement) -> Summary:
         judged.status,
         parts,
         (_METHOD, *left.method),
-        [*model, *fits.margin_of(found.model.margin)],
+        [*model, *fits.how_to_use(found)],
         found.warnings,
         found.notes,
         data=lambda: {"summary": found.summary, **fits.data_of(found), **more},

@@ -20,6 +20,7 @@ from gating.filtering.engine import check_state
 from gating.gate import Gate, as_gate
 from gating.gaussian import Gaussian
 from gating.innovations import Innovations
+from gating.measurements import Measurements
 from gating.models.model import Model
 from gating.tracking.bank import Bank
 from gating.tracking.cycle import Cycle, State
@@ -250,12 +251,13 @@ class Tracker(Printable):
         """How many scans came more than ``max_delay`` late, and were left out."""
         return self._late
 
-    def run(self, scans: Iterable[tuple[Any, ...]]) -> Tracking:
+    def run(self, scans: Iterable[tuple[Any, ...]] | Measurements) -> Tracking:
         """Take each ``(t, z)`` or ``(t, z, sensor)`` in turn, and return the history, in time order.
 
         A fourth item may be a dict with ``cov`` and ``args``, as in `step`. The result has ``innovations``,
         ``assignments`` and ``to_frame()``.
         """
+        scans = scans.scans() if isinstance(scans, Measurements) else scans
         for scan in scans if self._max_delay is not None else in_true_order(self._model, scans):
             t, z, sensor, more = unpacked(scan, self._state.scans + self._late)
             self.step(t, z, sensor, **more)

@@ -90,3 +90,15 @@ def test_bad_scans_change_nothing():
             live.step(t, z)
     np.testing.assert_array_equal(live.step(5, [[101, 50]]).x, saved.step(5, [[101, 50]]).x)
     assert len(live.innovations) == 2
+
+
+def test_measurements_run_as_their_scans():
+    scenario = g.load_scenario("crossing")
+    simulation = scenario.simulate()
+    rows, (name,) = simulation.to_frame(), scenario.model.sensors
+    z = g.Measurements({name: (rows.t, rows[["x", "y"]])})
+    ours, theirs = (
+        g.Tracker(scenario.model, birth=g.Gaussian(np.zeros(4), 200)).run(own)
+        for own in (z, simulation.scans)
+    )
+    np.testing.assert_equal(ours.assignments, theirs.assignments)

@@ -260,7 +260,7 @@ def mend(evidence: Evidence, problems: list[Problem], asked: Asked, white: bool)
         found = finding_on(step.error, step.sensor, evidence.fit, given, against)
         if step.rival is not None:
             found = untold(found, f"{step.rival.error.name} of {step.rival.sensor!r}")
-        elif any(
+        elif type(step.error).choices is SensorError.choices and any(
             math.isinf(own.interval[1])
             for key, own in evidence.fit.parameters.items()
             if key.startswith(step.error.item(step.sensor))

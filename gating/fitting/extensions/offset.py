@@ -61,7 +61,11 @@ class Offset(SensorError, name="offset"):
         return found
 
     def starts(self, model: Model, name: str, scope: Scope) -> list[Model]:
-        return [model] * scope.anchored
+        """The only sensor that sees the position sets its origin, so an offset there would only move the estimate."""
+        seeing = [
+            key for key in scope.paces if "x" in getattr(model.sensors[key], "_needs", tuple)(("x", "y"))
+        ]
+        return [model] * (scope.has_reference or (scope.anchored and seeing != [name]))
 
     def lead(self, probe: Probe) -> Lead | None:
         if not probe.relative:

@@ -30,9 +30,8 @@ from gating.models.parameters import RANGE, Setting
 
 STEPS = 30
 """Of a whole climb."""
-_ENOUGH, _FEW = (0.1, 1e-3), 4
-"""A step that gains less than this log-likelihood, or this for each row, ends a climb. Neither could sway a choice.
-Beyond so few parameters a step costs more, and must gain more in proportion."""
+_ENOUGH = 0.1, 1e-3
+"""A step that gains less than this log-likelihood, or this for each row, ends a climb. Neither could sway a choice."""
 _RAREST = 3
 """A mode that is added is kept from being expected in fewer rows than about this, or for less than a step."""
 
@@ -106,7 +105,7 @@ def space_for(model: Model, move: Move, logs: Logs) -> Space:
 
 
 def near_top(objective: Objective, theta: Floats, steps: int, care: float = 1.0) -> Floats:
-    enough = max(_ENOUGH[0], _ENOUGH[1] * objective.rows / 2) * max(len(theta) / _FEW, 1)
+    enough = max(_ENOUGH[0], _ENOUGH[1] * objective.rows / 2)
     return approach(objective, theta, steps, enough / care).theta
 
 
@@ -121,8 +120,8 @@ def _others(space: Space, move: Move) -> Bools:
 def tried(move: Move, logs: Logs, both: bool, heat: bool = False, far: bool = False) -> Trial:
     """Fit on half the rows and score on the others; with ``both``, then the other way round too.
 
-    ``far`` is for a start that may be wrong by orders of magnitude. A ``heat`` takes two steps, or one for a
-    sensor's error. On a long log, that one moves only the sensor's own parameters.
+    ``far`` is for a start that may be wrong by orders of magnitude. A ``heat`` takes two steps. For a
+    sensor's error on a long log it takes one, which moves only the sensor's own parameters.
     """
     few = logs.fronts or logs
 
@@ -138,7 +137,7 @@ def tried(move: Move, logs: Logs, both: bool, heat: bool = False, far: bool = Fa
     whole = logs.likelihood(space) if logs.fronts else start
     for seen in (logs.half, ~logs.half)[: 1 + both]:
         objective = fitted(start, seen).holding(_others(space, move) & (heat and logs.rows > LONG), theta)
-        theta = near_top(objective, theta, (1 if move.error else 2) if heat else STEPS)
+        theta = near_top(objective, theta, STEPS if not heat else 1 if move.error and logs.rows > LONG else 2)
         regions[~seen] = logs.regions(whole, theta)[~seen]
         terms[~seen] = logs.objective(whole).terms(theta)[~seen]
     return Trial(move, space.model(theta), len(theta), np.where(logs.settled, terms, 0.0), regions)

@@ -29,7 +29,7 @@ from gating.fitting.truth.tuning import checked, part_of, top_of
 from gating.models.model import Model
 from gating.models.parameters import Covariance
 
-_CARE = 10
+_CARE = 5
 """The last climb goes on for gains this many times smaller than a candidate's does."""
 _SLACK = 1.1
 """The fit's own error in the level of S, which the held-out rows must not be blamed for."""

@@ -25,16 +25,17 @@ _CLEARLY = 4.0, 0.01
 """The gain in log-likelihood that a part must bring, in all and for each row. If the simpler model is right, the
 chance of a gain of c on unseen rows is under exp(−c). The second keeps trifles out of long logs."""
 _STRETCHES, _STEADILY = 8, 2.365
-"""True errors last, and a part may only suit one stretch of the log. So with a reference its gain must also be this
-many standard errors, over that many stretches: the 97.5% point of Student's t with 7 degrees of freedom."""
+"""True errors last, and a part may only suit one stretch of the log. So with a reference, or if it shifts a sensor's
+readings, its gain must also be this many standard errors, over that many stretches:
+the 97.5% point of Student's t with 7 degrees of freedom."""
 _LEADERS, _FINALISTS = 4, 2
 """How many of the last round's candidates are tried again first, and how many of a heat go on."""
 _HOPE, _HOPELESS, _NEEDED = 0.1, -100.0, 10.0
-"""Leads after a heat: of a part that may yet earn its place, that is never tried again, and that is surely kept."""
+"""Leads after a heat: of a part that may yet earn its place, a shift that is dropped, and a part that is kept."""
 _MIMICS = [(own.name, other) for own in SENSOR_ERRORS.values() for other in own.mimics]
 _SLOW_PASS, _SLOW_ROUND = 0.004, 5.0
 """Seconds. A slower pass over the data, or round of candidates, repays starting a process on each core."""
-_RICH = 5
+_RICH = 8
 """Parameters. Candidates that add to a model with so many are slow to fit, so they are raced."""
 
 
@@ -44,6 +45,11 @@ def _without(parts: tuple[str, ...], name: str) -> tuple[str, ...]:
     splits = iter(SPLITS)
     counted = [(own, next(splits) if own in MODES else own) for own in parts if own != "coordinated turn"]
     return tuple(split if own == TURNING else own for own, split in counted)
+
+
+def _shifts(move: Move) -> bool:
+    """Whether it moves a sensor's readings, and does not only widen their noise."""
+    return bool(move.error) and SENSOR_ERRORS[move.error].needs_another
 
 
 class HeldOut:
@@ -72,7 +78,7 @@ class HeldOut:
     def fit(self, moves: Sequence[Move], heat: bool = False, seconds: float | None = None) -> list[Trial]:
         found, start = [], time.process_time()
         deadline = time.time() + (budget.seconds_left() if seconds is None else seconds)
-        jobs = (delayed(attempted)(own, self.logs, self._short and not heat, heat, deadline) for own in moves)
+        jobs = (delayed(attempted)(own, self.logs, self._short, heat, deadline) for own in moves)
         pool = Parallel(self._jobs if moves[1:] else 1, batch_size=1, return_as="generator", max_nbytes=None)
         try:
             for trial in pool(jobs):
@@ -90,7 +96,7 @@ class HeldOut:
         both = (trial.terms != 0) & (other.terms != 0)
         gains = (trial.terms - other.terms)[both]
         needed = max(_CLEARLY[0] * self.logs.lasting(trial.terms), _CLEARLY[1] * len(gains))
-        if self.logs.references is not None:
+        if self.logs.references is not None or _shifts(trial.move):
             by_stretch = [own.sum() for own in np.array_split(gains, _STRETCHES)]
             needed = max(needed, _STEADILY * np.std(by_stretch, ddof=1) * np.sqrt(_STRETCHES))
         return float(gains.sum() / needed)
@@ -110,7 +116,7 @@ class HeldOut:
         """The leaders, fitted in full. Beside them come the errors that may mimic them."""
         leads = [self.lead(own, best) for own in heat]
         pairs = zip(heat[:_FINALISTS], leads, strict=False)
-        chosen = [own for own, lead in pairs if lead > max(_HOPE, leads[0] / 2)]
+        chosen = [own for own, lead in pairs if lead > (0 if self._short else max(_HOPE, leads[0] / 2))]
         kinds = {own.move.error for own in chosen}
         for pair in _MIMICS:
             rivals = (own for own in heat if own.move.error in pair and own.move.error not in kinds)
@@ -127,7 +133,7 @@ class HeldOut:
             if only is None or own.name in only
             for move in own.richer(best.model, best.move.free, self.logs.scope)
         ]
-        moves = [own for own in moves if self._promise.get(own.name, 0) > _HOPELESS or own.name in MODES]
+        moves = [own for own in moves if self._promise.get(own.name, 0) > _HOPELESS or not _shifts(own)]
         if self._short and best.parameters < _RICH:
             yield self._listed(self._raced(moves, best, heat=False), best)
             return

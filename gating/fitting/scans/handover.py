@@ -27,6 +27,7 @@ Settings = dict[str, Any]
 WIDE_GATE = 1 - 1e-6
 """It leaves a track nearly all of its target's detections."""
 _GATES, _STRAY = (0.999, 0.9999, WIDE_GATE), 2
+_RARER = 0.01, 1e-4  # on the density of unknown targets, so that fewer reports start a track
 _SURE = 1e-3  # the chance under which a sensor is taken for blind
 
 
@@ -146,6 +147,11 @@ class Scene:
         yield fitted, tracking
         for settings in (
             *(with_gate(fitted, own) for own in _GATES if not fitted["target_density"]),
+            *(
+                fitted | {"target_density": own * rarer}
+                for rarer in _RARER
+                if (own := fitted["target_density"])
+            ),
             *[self.reaching] * bool(self.blind),
         ):
             if settings is not fitted:

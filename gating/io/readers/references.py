@@ -78,7 +78,8 @@ class TruthTable:
             whose = "" if self.groups is None else f" of {quoted(series.name)}"
             raise GatingError(
                 f"{self.table.path}: the reference{whose} covers no measurement. It has {counted(len(t), 'row')} "
-                f"{_span(t)}, and the measurements go {_span(stamps)}. Check time_unit and epoch under [reference]. "
+                f"{_span(t)}, and the measurements go {_span(stamps)}. "
+                "Check --reference-epoch, or time_unit and epoch under [reference] in a model file. "
                 "Long gaps are not bridged, and fewer than ten rows count only at their own times."
             )
 

@@ -107,7 +107,7 @@ class Table:
             unit = rf"[_ ](utc|{units.PATTERN})|°| ?[(\[].*[)\]]"
             if name in ("time", "timestamp"):  # TimeUS
                 unit += rf"|(?=..)({'|'.join(units.TIMES.values())})"
-            for form in (re.escape(name), rf"{re.escape(name)}({unit})"):
+            for form in (words := re.escape(name).replace("_", "[_ ]"), rf"{words}({unit})"):
                 if found := [own for own, meaning in meanings.items() if re.fullmatch(form, meaning)]:
                     return found[0]
         return None

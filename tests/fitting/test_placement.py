@@ -30,6 +30,11 @@ def test_the_remedy_for_a_lever_arm_puts_the_vehicle_on_its_path():
     assert rmse(fit.model, z, truth) < 0.04 < 0.45 < rmse(model, z, truth)
 
 
+def test_a_sign_that_is_found_is_applied():
+    model, z, _ = drive(np.random.default_rng(6), flip="gyro", steps=300)
+    assert g.diagnose(model, z).apply(model).sensors["gyro"].scale == -1
+
+
 def test_a_free_sign_is_fitted():
     model, z, _ = drive(np.random.default_rng(6), flip="gyro", steps=300)
     fit = g.tune(model, z, free=["sign[gyro]", "sign[wheels]"])

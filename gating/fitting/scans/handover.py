@@ -27,7 +27,6 @@ Settings = dict[str, Any]
 WIDE_GATE = 1 - 1e-6
 """It leaves a track nearly all of its target's detections."""
 _GATES, _STRAY = (0.999, 0.9999, WIDE_GATE), 2
-_RARER = 0.01, 1e-4  # on the density of unknown targets, so that fewer reports start a track
 _SURE = 1e-3  # the chance under which a sensor is taken for blind
 
 
@@ -46,9 +45,12 @@ def breaks_more(new: Tracking, old: Tracking) -> bool:
 
     So a target that only one of them finds does not count, and neither does a stray detection.
     """
+    now, before = counted_tracks([new]), counted_tracks([old])
+    if old._life.by_report and now.count <= before.count and now.length >= before.length:
+        return False  # a track may then take several targets' reports in turn, and to part them is no break
     ours, theirs = _by_stamp(new), _by_stamp(old)
     both = (ours >= 0) & (theirs >= 0)
-    if 2 * both.sum() < (theirs >= 0).sum() and counted_tracks([new]).length < counted_tracks([old]).length:
+    if 2 * both.sum() < (theirs >= 0).sum() and now.length < before.length:
         return True
     return bool((np.bincount(ours[both]) > _STRAY).sum() > (np.bincount(theirs[both]) > _STRAY).sum())
 
@@ -147,11 +149,6 @@ class Scene:
         yield fitted, tracking
         for settings in (
             *(with_gate(fitted, own) for own in _GATES if not fitted["target_density"]),
-            *(
-                fitted | {"target_density": own * rarer}
-                for rarer in _RARER
-                if (own := fitted["target_density"])
-            ),
             *[self.reaching] * bool(self.blind),
         ):
             if settings is not fitted:

@@ -79,7 +79,11 @@ def read_measurements(
             f"The static transforms give {name!r} mount={own}, which the model lacks."
             for name, own in recording.mounts.items()
         ),
-        *recording.doubt_about_identity("read each one's rows apart"),
+        *(
+            ()
+            if spec.tracker.model_fields_set
+            else recording.doubt_about_identity("read each one's rows apart")
+        ),
     ):
         warnings.warn(f"{files[0].path}: {note}", GatingWarning, stacklevel=2)
     with within(files[0].path):

@@ -73,9 +73,8 @@ def ranked(noise: Judged, sensors: Faults, alpha: float) -> tuple[list[Finding],
         ]
     else:
         leading, rest = [*leading, *sensors.slight], rest + doubtful
-    if any(
-        own.remedy is None and own in leading for own in mended
-    ):  # the factors hold only inside the mended model
+    # The factors hold only inside the mended model.
+    if any(own.remedy is None and own in leading for own in mended):
         factors = [
             own._withheld("That may follow from the first finding.") for own in factors if own.size < 1
         ] + [own for own in factors if own.size >= 1]

@@ -173,7 +173,7 @@ class _LikelihoodRatio:
 
     def richer(self, best: _Mended) -> _Mended | None:
         # An error that comes in steps is all but never found by chance, so it takes no share.
-        kinds = [own for own in _SOUGHT if type(own).choices is SensorError.choices]
+        kinds = [own for own in _SOUGHT if own.is_continuous]
         count = sum(any(own.suits(self._given, name) for name in self._paces) for own in kinds)
         level, tolerance = self._asked.alpha * SENSOR_SHARE / count / len(self._paces), self._asked.tolerance
         if not (leads := self._leads(best, level)):
@@ -260,7 +260,7 @@ def mend(evidence: Evidence, problems: list[Problem], asked: Asked, white: bool)
         found = finding_on(step.error, step.sensor, evidence.fit, given, against)
         if step.rival is not None:
             found = untold(found, f"{step.rival.error.name} of {step.rival.sensor!r}")
-        elif type(step.error).choices is SensorError.choices and any(
+        elif step.error.is_continuous and any(
             math.isinf(own.interval[1])
             for key, own in evidence.fit.parameters.items()
             if key.startswith(step.error.item(step.sensor))

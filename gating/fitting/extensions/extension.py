@@ -135,6 +135,11 @@ class SensorError(Extension):
         """For an error that comes in steps: the attributes of each alternative, which no climb would reach."""
         return []
 
+    @property
+    def is_continuous(self) -> bool:
+        """Whether it has a size, and no `choices`."""
+        return type(self).choices is SensorError.choices
+
     def settings(self, sensor: Any, name: str, components: tuple[str, ...], pace: Pace) -> list[Setting]:
         """Its parameters."""
         raise NotImplementedError

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gating._base.arguments import Bools
 from gating._base.printing import counted, listed
@@ -32,9 +32,6 @@ from gating.fitting.search import stepwise
 from gating.fitting.space import Freedom, Space
 from gating.models.model import Model
 from gating.reference import Reference
-
-if TYPE_CHECKING:
-    pass
 
 _MOST_PARTS = 8
 FEWEST_ROWS, MOST_SEARCHED = 80, 20_000

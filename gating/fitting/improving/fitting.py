@@ -110,11 +110,11 @@ def near_top(objective: Objective, theta: Floats, steps: int, care: float = 1.0)
 
 
 def _others(space: Space, move: Move) -> Bools:
-    """The parameters that are not of the sensor whose error the move adds. None, if it is another kind of move."""
+    """The parameters that are not of the sensor whose error the move adds."""
     owners = {
         own for name, own in zip(space.names, space.owners, strict=True) if name.startswith(move.free[-1:])
     }
-    return np.array([bool(move.error) and own not in owners for own in space.owners])
+    return np.array([own not in owners for own in space.owners])
 
 
 def tried(move: Move, logs: Logs, both: bool, heat: bool = False, far: bool = False) -> Trial:
@@ -135,9 +135,10 @@ def tried(move: Move, logs: Logs, both: bool, heat: bool = False, far: bool = Fa
     space, terms, regions = start.space, np.zeros(logs.rows), np.zeros(logs.rows)
     theta = survey(fitted(start, logs.half), space.origin).theta if far else space.origin
     whole = logs.likelihood(space) if logs.fronts else start
+    brief = heat and bool(move.error) and logs.rows > LONG
+    held, steps = _others(space, move) & brief, 1 if brief else 2 if heat else STEPS
     for seen in (logs.half, ~logs.half)[: 1 + both]:
-        objective = fitted(start, seen).holding(_others(space, move) & (heat and logs.rows > LONG), theta)
-        theta = near_top(objective, theta, STEPS if not heat else 1 if move.error and logs.rows > LONG else 2)
+        theta = near_top(fitted(start, seen).holding(held, theta), theta, steps)
         regions[~seen] = logs.regions(whole, theta)[~seen]
         terms[~seen] = logs.objective(whole).terms(theta)[~seen]
     return Trial(move, space.model(theta), len(theta), np.where(logs.settled, terms, 0.0), regions)

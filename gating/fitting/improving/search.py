@@ -112,9 +112,9 @@ class HeldOut:
         self._promise |= {own.move.name: self.lead(own, best) for own in found}
         return sorted(found, key=lambda own: -self._promise[own.move.name])
 
-    def _finals(self, heat: list[Trial], best: Trial) -> list[Trial]:
+    def _finals(self, heat: list[Trial]) -> list[Trial]:
         """The leaders, fitted in full. Beside them come the errors that may mimic them."""
-        leads = [self.lead(own, best) for own in heat]
+        leads = [self._promise[own.move.name] for own in heat]
         pairs = zip(heat[:_FINALISTS], leads, strict=False)
         chosen = [own for own, lead in pairs if lead > (0 if self._short else max(_HOPE, leads[0] / 2))]
         kinds = {own.move.error for own in chosen}
@@ -143,11 +143,10 @@ class HeldOut:
         rest = [own for k, own in enumerate(known) if k >= _LEADERS or self._promise[own.name] < 1]
         for group in ([own for own in moves if own not in rest], rest):
             heat = self._listed(self._raced(group, best, heat=True), best)
-            yield self._listed(self._finals(heat, best), best)
+            yield self._listed(self._finals(heat), best)
 
     def _told_apart(self, better: list[Trial]) -> list[Trial]:
         """Without two kinds of error that mimic each other, if the best of each predict alike."""
-
         for pair in _MIMICS:
             tops = [
                 max(

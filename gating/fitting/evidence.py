@@ -29,8 +29,6 @@ class Evidence:
     lacking: Doubt | None = None
     """Why the fit proves nothing."""
     among_clutter: bool = False
-    slack: float = 1.0
-    """The factor by which the method itself may put a variance off."""
 
 
 def model_warning(after: Verdict, space: Space, pooled: bool = False) -> list[str]:

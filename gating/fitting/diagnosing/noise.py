@@ -176,7 +176,6 @@ def _sensors(evidence: Evidence, tolerance: float) -> dict[str, SensorSummary]:
 
 
 def judge_noise(evidence: Evidence, alpha: float, tolerance: float) -> Judged:
-    tolerance *= evidence.slack
     fit, sensors = evidence.fit, _sensors(evidence, tolerance)
     if evidence.lacking:
         return Judged([], [], [], sensors, [])

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.special import expit, logit
 
 from gating._base import chi2, covariance, time
 from gating._base.arguments import ABSURD, Floats, Ints
@@ -16,7 +17,7 @@ from gating._base.progress import Advance
 from gating.errors import GatingError
 from gating.filtering.engine import Engine
 from gating.filters.seam import Belief
-from gating.fitting.objective import Objective
+from gating.fitting.objective import Objective, Optimum
 from gating.fitting.objectives import clutter
 from gating.fitting.space import Space
 from gating.gaussian import Gaussian
@@ -27,6 +28,7 @@ from gating.tracking.detections import Detections, in_true_order, unpacked
 from gating.tracking.sensing import Sensing
 
 _MOST_SEEDS, MOST_LOOKS = 5_000, 20_000
+_DETECTION = (0.05, 0.999)
 _ROUGH = 0.02
 """Pruning makes the likelihood rough, so its slope is taken over a long step."""
 
@@ -101,7 +103,7 @@ def _row_scale(model: Model, scan: Detections) -> float:
 
 
 class SceneLikelihood:
-    """Call `discover` to choose the targets, and `settle` to estimate Pd and the clutter around them."""
+    """Call `discover` to choose the targets, and `fit` to estimate the noise, Pd and the clutter around them."""
 
     def __init__(
         self, space: Space, scans: Sequence[Any], sensing: list[Sensing], t0: Any, advance: Advance
@@ -197,25 +199,44 @@ class SceneLikelihood:
 
         return Objective(terms, len(values), self.space.bounds, self.space.directions(), _ROUGH)
 
-    def settle(self, theta: Floats) -> Floats:
-        """Match Pd and the density to the counts around the targets. Returns the tally of those counts."""
+    def tally(self, theta: Floats) -> Floats:
+        """The counts around the targets."""
+        self.objective()(theta)
+        return np.array(self._work.tally)
+
+    def _settle(self, theta: Floats) -> None:
+        """Match Pd and the density to those counts."""
         for _ in range(3):
-            self.objective()(theta)
-            tally = self._work.tally.copy()
+            tally = self.tally(theta)
             for index in np.flatnonzero(tally[:, clutter.LOOKS] > 1).tolist():
                 looks, detections, in_window, _, root_det = tally[index]
-                self.scene.detection[index] = np.clip((detections + 0.5) / (looks + 1), 0.05, 0.999)
+                self.scene.detection[index] = np.clip((detections + 0.5) / (looks + 1), *_DETECTION)
                 volume = root_det * ball(clutter.WINDOW, self.engine.widths[index])
                 self.scene.density[index] = max(in_window - detections, 0.5) / volume
-        return np.asarray(tally)
+
+    def fit(self, search: Callable[[Objective, Floats], Optimum], theta: Floats) -> Optimum:
+        """Search for θ and Pd together, and leave Pd at its best.
+
+        In clutter a target's far detections pass for misses, so a Pd from counts is too low, and R follows it down.
+        """
+        self._settle(theta)
+        inner, size, detection = self.objective(), len(theta), self.scene.detection
+        seen = self._work.tally[:, clutter.LOOKS] > 1
+
+        def terms(point: Floats) -> Floats:
+            detection[seen] = pd = expit(point[size:])
+            return np.append(inner.terms(point[:size]), np.log(pd * (1 - pd)).sum() / 2)  # as half a hit and miss
+
+        bounds = np.vstack([inner.bounds, np.tile(logit(_DETECTION), (seen.sum(), 1))])
+        directions = [np.pad(own, (0, seen.sum())) for own in inner.directions]
+        top = search(Objective(terms, inner.rows + 1, bounds, directions, _ROUGH), np.r_[theta, logit(detection[seen])])
+        return Optimum(top.theta[:size], float(terms(top.theta)[:-1].sum()), top.converged)
 
     def gate_ratio(self, theta: Floats, tally: Floats) -> float:
         """The volume of a gate at θ over that behind ``tally``, for the sensor where that is greatest."""
-        self.objective()(theta)
-        seen = np.minimum(tally, self._work.tally)[:, clutter.LOOKS] > 1
-        new, old = (
-            own[seen, clutter.ROOT_DET] / own[seen, clutter.LOOKS] for own in (self._work.tally, tally)
-        )
+        other = self.tally(theta)
+        seen = np.minimum(tally, other)[:, clutter.LOOKS] > 1
+        new, old = (own[seen, clutter.ROOT_DET] / own[seen, clutter.LOOKS] for own in (other, tally))
         return float((new / old).max()) if seen.any() else 1.0
 
     def crowding(self, tally: Floats) -> tuple[float, bool]:

@@ -23,10 +23,10 @@ from gating.fitting.evidence import Evidence, model_warning
 from gating.fitting.extensions.extension import Pace
 from gating.fitting.fit import Fit
 from gating.fitting.intervals import Uncertainty
-from gating.fitting.objective import Optimum
+from gating.fitting.objective import Objective, Optimum
 from gating.fitting.objectives import clutter
 from gating.fitting.objectives.scans import MOST_LOOKS, SceneLikelihood
-from gating.fitting.optimiser import climb, maximise
+from gating.fitting.optimiser import approach, survey
 from gating.fitting.parameters import Parameter
 from gating.fitting.rows.stated import Stated
 from gating.fitting.rows.tuning import Asked
@@ -40,11 +40,11 @@ from gating.models.model import Model
 from gating.tracking.sensing import sensing_of
 
 _CROWDED, _ROUNDS, _FEWEST = 1.5, 8, 20
+_STEPS, _ENOUGH = 12, 0.02
+_SETTLED = 0.5  # the gain in log-likelihood from a move of one standard error
 _MERGING = 2.5
 """The likelihood merges the ways to associate a scan, and so understates the variance of a fit, by this share for
 each false detection in a gate."""
-_PROVEN, _PER_DETECTION = 0.4, 0.4
-"""Past the first many false detections a gate, each further one may put a fitted variance off by the second share."""
 
 
 class Scans(NamedTuple):
@@ -81,20 +81,27 @@ def _first_targets(likelihood: SceneLikelihood, given: Scans, start: Floats) -> 
     )
 
 
+def _near(objective: Objective, theta: Floats) -> Optimum:
+    """By scoring steps alone, since the surface is too rough for a line search to gain more."""
+    return approach(objective, theta, _STEPS, _ENOUGH)
+
+
+def _far(objective: Objective, theta: Floats) -> Optimum:
+    return _near(objective, survey(objective, theta).theta)
+
+
 def _fit(likelihood: SceneLikelihood, given: Scans, start: Floats) -> tuple[Optimum, Floats]:
     """Find targets, clutter and noise in turn, until the noise stays put."""
-    theta, variances = _first_targets(likelihood, given, start), likelihood.space.is_variance
+    theta = _first_targets(likelihood, given, start)
     for round_ in range(_ROUNDS):
         if round_ and given.prior is None:
             likelihood.discover(theta, given.scene.own["birth"])
-        tally = likelihood.settle(theta)
-        optimum = (climb if round_ > 1 else maximise)(likelihood.objective(), theta)
-        top, moved = theta[variances].max(initial=-math.inf), abs(optimum.theta - theta)
-        moved[variances] = abs(np.exp(optimum.theta[variances] - top) - np.exp(theta[variances] - top))
-        if (round_ and moved.max() < 0.03) or budget.spent():
-            return optimum, tally
+        optimum = likelihood.fit(_near if round_ > 1 else _far, theta)
+        gain = optimum.log_likelihood - likelihood.objective()(theta)
+        if (round_ and gain < _SETTLED) or budget.spent():
+            return replace(optimum, converged=not budget.spent()), likelihood.tally(optimum.theta)
         theta = optimum.theta
-    return replace(optimum, converged=False), tally
+    return replace(optimum, converged=False), likelihood.tally(theta)
 
 
 def _sensing_parameters(likelihood: SceneLikelihood, tally: Floats, alpha: float) -> dict[str, Parameter]:
@@ -104,7 +111,7 @@ def _sensing_parameters(likelihood: SceneLikelihood, tally: Floats, alpha: float
         if looks > 1:
             pd, density = float(likelihood.scene.detection[i]), float(likelihood.scene.density[i])
             found[f"Pd[{name}]"] = Parameter(
-                pd, share_interval(min(detections, looks), looks, alpha), "probability"
+                pd, share_interval(round(pd * looks), looks, alpha), "probability"
             )
             count = max(in_window - detections, 0.5)
             low, high = (density * max(1 + sign * z / (2 * math.sqrt(count)), 0) ** 2 for sign in (-1, 1))
@@ -222,5 +229,5 @@ def _among_clutter(
         _is_white=lambda _: bool(is_white),
     )
     return Evidence(
-        fit, space, uncertainty, exact, lacking, True, 1 + _PER_DETECTION * max(crowding - _PROVEN, 0)
+        fit, space, uncertainty, exact, lacking, True
     ), _scored(settings, likelihood)

@@ -76,9 +76,12 @@ def dot(a: Array, b: Array, count: int) -> float:
 def triangularise(W: Array, L: Array, rows: int, width: int, slope: int, padded: bool) -> None:
     """Find lower-triangular L with L Lᵀ = W Wᵀ by modified Gram-Schmidt, which overwrites W.
 
-    Row i of W ends after ``width + slope * i`` columns. ``padded`` says that zeros follow, up to the end of the
-    last row's last cache line, so that vector instructions can be used.
+    Row i of W ends after ``width + slope * i`` columns. ``padded`` says that W is a `Scratch`, whose rows can be
+    filled out with zeros for vector instructions.
     """
+    for i in range(rows if padded else 0):
+        for j in range(width + slope * i, whole_lines(width + slope * i)):
+            W[i, j] = 0.0
     for i in range(rows):
         columns = whole_lines(width + slope * i) if padded else width + slope * i
         squared = inner(W[i], W[i], columns) if padded else dot(W[i], W[i], columns)

@@ -68,6 +68,7 @@ class Driver(Struct):
     row = Link(Row, (N, M))
     spare = Link(Belief)
     u = Pointer()  # the motion's ``arg``
+    moving = Integer()  # how many states are the motion's; the sensors' wander follows them
     unscored = Integer()  # how many more measurements have gone into the prior already
 
     @inline
@@ -130,11 +131,14 @@ class Driver(Struct):
 
     @part
     def recover(self, belief: Belief) -> bool:
-        """Double P until the measurement is an ordinary one, and use it."""
+        """Double the motion's part of P until the measurement is an ordinary one, and use it.
+
+        A wander that grew too would take up the miss, and hold the position off for as long as it lasts.
+        """
         kf, row, h, trial = self.kf, self.row, self.sensors[self.row.sensor], self.spare
         carry(belief, trial, kf.slots)
         for _ in range(_DOUBLINGS):
-            widen(trial, math.sqrt(2), kf.slots)
+            widen(trial, math.sqrt(2), kf.slots, self.moving)
             if kf.expect(trial, h, row) != ACCEPTED:
                 break
             kf.score(h, row)
@@ -152,10 +156,10 @@ def carry(source: Belief, target: Belief, slots: int) -> None:
 
 
 @part
-def widen(belief: Belief, factor: float, slots: int) -> None:
-    """Multiply every standard deviation."""
+def widen(belief: Belief, factor: float, slots: int, states: int) -> None:
+    """Multiply the standard deviations of the first so many states."""
     for slot in range(slots):
-        for i in range(belief.n):
+        for i in range(states):
             for j in range(i + 1):
                 belief[slot].L[i, j] *= factor
 

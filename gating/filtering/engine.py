@@ -96,6 +96,7 @@ class Engine:
         self.f, self.driver = Function(n, n, model.motion._mode_count), Driver(n, m)
         self.driver.sensors, self.driver.row = Function(n, m, len(self.widths)), Row(n, m)
         self.driver.gate, self.driver.u = _limits(gate, n, m, len(self.widths)), self.controls.arg
+        self.driver.moving = model.motion._size
         self.handle = self.driver.handle(self.sized)
         self._loaded: dict[str | None, Any] = {}
         self._filter: Any = None

@@ -17,7 +17,7 @@ def filter_for(model: Model, f: Function, m: int, invariant: bool, gated: bool) 
 
     def following(f: Function, invariant: bool) -> Filter:
         if any(sensor.outliers for sensor in model.sensors.values()):
-            return Robust.over(kind.following(f, m), kind.following(f, m), gated)
+            return Robust.over(kind.following(f, m), gated)
         return kind.following(f, m, invariant)
 
     if motion._mode_count == 1:

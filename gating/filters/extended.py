@@ -28,11 +28,10 @@ from gating._kernels.lowering import general
 from gating._kernels.vectors import rotate
 from gating.filters.diffuse import Conditioning
 from gating.filters.mixture import Mixture
-from gating.filters.seam import ACCEPTED, SINGULAR, UNDEFINED, USUAL, Belief, Filter, Row
+from gating.filters.seam import ACCEPTED, LOG_2PI, SINGULAR, UNDEFINED, USUAL, Belief, Filter, Row, Whitened
 from gating.filters.steady import SteadyState
 from gating.models.model import Model
 
-_LOG_2PI = math.log(2 * math.pi)
 _ROUNDING = 1e-28
 """A squared pivot of S that is this small beside its variance is rounding error."""
 
@@ -139,9 +138,6 @@ class Extended(Filter):
         copy_vector(self.mean, belief.x, n)
         belief.wrap(self.angles)
         # P ← F P Fᵀ + Q
-        for i in range(n if n >= WIDE else 0):
-            for j in range(n + i + 1, whole_lines(2 * n)):
-                self.W[i, j] = 0.0
         triangularise(self.W, belief.L, n, n + 1, 1, n >= WIDE)
         if belief.unknowns:
             self.conditioning.move(general(belief), self.f.jacobian)
@@ -193,7 +189,7 @@ class Extended(Filter):
         # NIS = νᵀ S⁻¹ ν
         self.nis = whiten(self.S_root, self.residual, self.white, self.m)
         # ln N(ν; 0, S) = −(NIS + ln det S + m ln 2π) / 2
-        self.log_likelihood = -0.5 * (self.nis + self.log_det + row.dof * _LOG_2PI)
+        self.log_likelihood = -0.5 * (self.nis + self.log_det + row.dof * LOG_2PI)
         self.evidence = self.log_likelihood - (self.margin - 1) * self.nis / 2
 
     @inline
@@ -213,6 +209,21 @@ class Extended(Filter):
             for j in range(i + 1):
                 belief.L[i, j] = self.A[self.m + j, self.m + i]
         self.settled = self.steady.corrected(belief)
+
+    def correct_by(self, belief: Belief, white: Whitened) -> None:
+        # x ← x + K √S w  and  P ← P − K S Kᵀ + K √S C √Sᵀ Kᵀ,  for the mean w and the covariance C
+        n, m, A, W = self.n, self.m, self.A, self.W
+        copy_vector(white.x, self.white, m)
+        self.shift(belief.x, belief)
+        for i in range(n):
+            for j in range(m):
+                total = 0.0
+                for k in range(j, m):
+                    total += A[k, m + i] * white.L[k, j]
+                W[i, j] = total
+            for j in range(i + 1):
+                W[i, m + j] = A[m + j, m + i]
+        triangularise(W, belief.L, n, m + 1, 1, n >= WIDE)
 
     def repeat(self, belief: Belief, h: Function, row: Row, dt: float, limit: float) -> int:
         self.f.evaluate(belief.x, dt, VALUE)

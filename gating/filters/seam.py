@@ -29,6 +29,7 @@ from gating.models.model import Model
     UNUSABLE,  # too large to start the state from
 ) = range(8)
 SINGULAR, OVERFLOW = -1, -2
+LOG_2PI = math.log(2 * math.pi)
 SAME_STEP = 1e-10
 """Steps that differ only by the rounding of their time stamps."""
 
@@ -82,6 +83,10 @@ class Belief(Struct):
                     P[i, i] = math.inf
 
 
+class Whitened(Belief):
+    """A belief about √S⁻¹ ν, so its size is the measurement's."""
+
+
 def states_of(beliefs: Any, n: int) -> tuple[Any, Any]:
     """x and L of beliefs whose memories are the rows of an array, as views."""
     return beliefs[:, :n], beliefs[:, n : n + n * n].reshape(-1, n, n)
@@ -133,6 +138,7 @@ _ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "expect": (Belief, Function, Row),
     "score": (Function, Row),
     "correct": (Belief,),
+    "correct_by": (Belief, Whitened),
     "repeat": (Belief, Function, Row, float64, float64),
     "inflate": (Belief, float64),
     "start": (Belief, Function, Row),
@@ -140,7 +146,7 @@ _ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "branch": (Mixture, float64),
 }
 USUAL = ("predict", "expect", "score", "correct", "inflate", "start")
-_EVERY_ROW = ("predict", "expect", "score", "correct", "repeat")
+_EVERY_ROW = ("predict", "expect", "score", "correct", "correct_by", "repeat")
 
 
 class Filter(Struct):
@@ -149,6 +155,7 @@ class Filter(Struct):
     predict_at, expect_at, score_at, correct_at = Integer(), Integer(), Integer(), Integer()
     inflate_at, start_at, smooth_at, branch_at = Integer(), Integer(), Integer(), Integer()
     repeat_at = Integer()  # needed only by a filter that sets ``settled``
+    correct_by_at = Integer()  # and by one that takes outliers
     settled = Number()  # the step over which the last row left P as it found it, or 0
     quiet = Integer()  # only the likelihood is wanted: no ν, NIS or summed belief
     slots = Integer()  # how many beliefs in a row it works on; the first sums them up
@@ -184,7 +191,7 @@ class Filter(Struct):
         """Fill in the addresses. With ``sized``, what runs at every row is compiled for this n and m."""
         for name in methods:
             fixed = sized and name in _EVERY_ROW
-            sizes: dict[Any, tuple[int, int]] = {Belief: (self.n, 0)}
+            sizes: dict[Any, tuple[int, int]] = {Belief: (self.n, 0), Whitened: (self.m, 0)}
             kinds = [
                 kind
                 if kind is float64
@@ -214,6 +221,11 @@ class Filter(Struct):
     def correct(self, belief: Belief) -> None:
         """Use the measurement, after `score`."""
         perform(self.correct_at, self, belief)
+
+    @inline
+    def correct_by(self, belief: Belief, white: Whitened) -> None:
+        """As `correct`, for a residual that is itself uncertain."""
+        perform(self.correct_by_at, self, belief, white)
 
     @inline
     def repeat(self, belief: Belief, h: Function, row: Row, dt: float, limit: float) -> int:

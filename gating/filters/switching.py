@@ -11,9 +11,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from gating._kernels.algebra import copy_vector, dot, retriangularise, triangularise, wrap
+from gating._kernels.algebra import dot, retriangularise, triangularise, wrap
 from gating._kernels.compile import inline
-from gating._kernels.fields import ONE, Integer, Link, M, Matrix, N, Number, Pointer
+from gating._kernels.fields import ONE, Integer, Link, M, Matrix, N, Number, Pointer, Scratch
 from gating._kernels.function import Function
 from gating._kernels.structs import Struct
 from gating.filters.mixture import Mixture, log_add
@@ -34,11 +34,16 @@ class Mode(Struct):
     nis = Number()
 
 
+class Room(Struct):
+    W = Scratch(N, M)
+
+
 class Interacting(Filter):
     modes = Link(Mode, (N, M))
     count, lead = Integer(), Integer()
     mixture = Link(Mixture)
     mixed = Link(Belief, (N, 0 * M))  # one for each mode
+    room = Link(Room)  # to merge the modes in
     W = Matrix(N + M, 2 * N + 2 * M + ONE)
     chain = Pointer()  # each rate λ, and then each matrix A, of the transition matrix Π(dt) = Σ exp(λ dt) A
     transition = Pointer()  # Π, by rows
@@ -56,6 +61,7 @@ class Interacting(Filter):
             Belief(kf.n, count=count),
             Mixture.of(2 * count, kf.m),
         )
+        kf.room = Room(kf.n, count * (kf.n + 1))
         for j, own in enumerate(filters):
             kf.modes[j].kf, kf.modes[j].row, own.quiet = own, Row(kf.n, kf.m), True
         kf.count, kf.slots, kf.lead, kf.angles = count, count + 1, lead, filters[0].angles
@@ -90,26 +96,27 @@ class Interacting(Filter):
     @inline
     def merge(self, beliefs: Belief, into: Belief) -> None:
         """Give one belief the mean and covariance of the others' mixture, in the shares that ``weights`` holds."""
-        # x = Σ wᵢ xᵢ  and  P = Σ wᵢ (Pᵢ + (xᵢ − x)(xᵢ − x)ᵀ), gathered one at a time
-        n, W, total = self.n, self.W, 0.0
+        # x = Σ wᵢ xᵢ  and  P = Σ wᵢ (Pᵢ + (xᵢ − x)(xᵢ − x)ᵀ). The means are gathered one at a time.
+        n, W, total, used, column = self.n, self.room.W, 0.0, 0, 0
+        for k in range(self.count):
+            used += not self.weights[k] < _SLIGHT
         for k in range(self.count):
             other = beliefs[k]
             if self.weights[k] < _SLIGHT:
                 continue
-            first, total = total == 0.0, total + self.weights[k]
-            share = self.weights[k] / total
-            a, b = math.sqrt(1 - share), math.sqrt(share)
+            share, root = self.weights[k] / (total + self.weights[k]), math.sqrt(self.weights[k])
+            spread = self.mixture.widening * math.sqrt(total * share)
             for i in range(n):
-                if first:
+                if column:
+                    d = wrap(other.x[i] - into.x[i]) if self.angles[i] else other.x[i] - into.x[i]
+                    into.x[i], W[i, column - 1] = into.x[i] + share * d, spread * d
+                else:
                     into.x[i] = other.x[i]
-                    copy_vector(other.L[i], into.L[i], n)
-                    continue
-                d = wrap(other.x[i] - into.x[i]) if self.angles[i] else other.x[i] - into.x[i]
-                into.x[i], W[i, 0] = into.x[i] + share * d, self.mixture.widening * a * b * d
                 for j in range(i + 1):
-                    W[i, 1 + 2 * j], W[i, 2 + 2 * j] = a * into.L[i, j], b * other.L[i, j]
-            if not first:
-                triangularise(W, into.L, n, 3, 2, False)
+                    W[i, used - 1 + used * j + column] = root * other.L[i, j]
+            total, column = total + self.weights[k], column + 1
+        if used:
+            triangularise(W, into.L, n, 2 * used - 1, used, True)
         into.wrap(self.angles)
 
     @inline

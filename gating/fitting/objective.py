@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gating._base.arguments import Bools, Floats, Ints
+
+_STEPS = 16
 
 
 class Rows(NamedTuple):
@@ -54,6 +57,11 @@ class Objective:
     def on(self, rows: Bools) -> Objective:
         """The same surface with only these rows counted."""
         return replace(self, terms=lambda theta: np.where(rows, self.terms(theta), 0.0))
+
+    def remembering(self) -> Objective:
+        """The same surface, which repeats no pass for the slopes at one θ, or for a few steps from there."""
+        kept = functools.lru_cache(len(self.bounds) + _STEPS)(lambda key: self.terms(np.frombuffer(key)).copy())
+        return replace(self, terms=lambda theta: kept(theta.tobytes()))
 
     def rationed(self, passes: int) -> Objective:
         """The same surface, which raises `SpentError` after so many passes over the data."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import lsq_linear, minimize
 from threadpoolctl import ThreadpoolController
 
 from gating._base.arguments import Floats
@@ -22,7 +22,9 @@ _MOST_STRIDES = 64
 """Enough to cross a log-variance's whole range. An offset has no bound to stop it."""
 _MOST_SLOPES, _WORK = 150, 4_000_000
 """The gradients, and the rows filtered, for one climb. On a rough surface, line searches would go on and on."""
-_RIDGE, _WORTH_DOUBLING = 0.01, 0.01
+_RIDGE, _FAR = 0.01, 3.0
+_MOST_TRIES, _FURTHER, _WORTH_MORE = 5, 1.6, 0.01
+"""Along a line: it goes on if the top seems this many times as far, and a step has gained so much."""
 _REACH = 3.0
 """The furthest that a step moves any parameter. A variance that leaps to nothing has no slope to come back on."""
 _MOST_STALLS = 4
@@ -52,34 +54,56 @@ def _stride(objective: Objective, optimum: Optimum) -> Optimum:
 _threads = functools.cache(ThreadpoolController)
 
 
-def _scoring(objective: Objective, theta: Floats, steps: int, enough: float) -> tuple[Optimum, Floats]:
-    """Newton's steps by Berndt, Hall, Hall and Hausman, with the scores' scatter for the curvature. Also returns that.
+def _curvature(G: Floats, terms: Floats) -> Floats:
+    """The scatter of the scores G. A far row's square overstates its curvature, by about its loss of likelihood."""
+    loss = np.median(terms[terms != 0]) - terms if terms.any() else terms
+    return np.asarray(G / np.maximum(loss / _FAR, 1) @ G.T + _RIDGE * np.eye(len(G)))
 
-    The scatter overstates it where tails are heavy, so a step that gains is doubled for as long as it does.
-    """
+
+def _along(
+    objective: Objective, origin: Floats, terms: Floats, move: Floats, rise: float
+) -> tuple[Floats, Floats]:
+    """A better θ on a line and its terms, by parabolas. ``rise`` is the slope at the origin."""
+    theta, height, length = origin, terms.sum(), 1.0
+    for _ in range(_MOST_TRIES):
+        trial = objective.clipped(origin + (length * move).clip(-_REACH, _REACH))
+        gain = float(np.nan_to_num((moved := objective.terms(trial)).sum() - height, nan=-math.inf))
+        top = rise * length**2 / (rise * length - gain) / 2 if rise * length > gain else math.inf
+        if gain > terms.sum() - height:
+            theta, terms = trial, moved.copy()
+            if length < 1 or top < _FURTHER * length or gain < _WORTH_MORE:
+                break
+            length = min(top, 3 * length)
+        elif theta is not origin:
+            break
+        else:
+            length = float(np.clip(top, length / 8, length / 2))
+    return theta, terms
+
+
+def _scoring(objective: Objective, theta: Floats, steps: int, enough: float) -> tuple[Optimum, Floats]:
+    """Newton's steps by Berndt, Hall, Hall and Hausman, whose curvature is the scores' scatter. Also returns that."""
     terms, free = objective.terms(theta).copy(), np.flatnonzero(np.less(*objective.bounds.T))
-    curvature, (low, high) = np.zeros((len(free), len(free))), objective.bounds[free].T
+    curvature, bounds = np.zeros((len(free), len(free))), objective.bounds[free].T
     for _ in range(steps if np.isfinite(terms).all() and len(free) else 0):
         G = objective.scores(theta, terms, free)
-        curvature, slope = G @ G.T + _RIDGE * np.eye(len(free)), G.sum(axis=1)
-        inside = ~(((theta[free] <= low) & (slope < 0)) | ((theta[free] >= high) & (slope > 0)))
-        move, sharp = np.zeros(len(theta)), curvature[np.ix_(inside, inside)]
-        move[free[inside]] = np.linalg.lstsq(sharp, slope[inside])[0]
-        if abs(move).max() < objective.step / 2 and (np.linalg.eigvalsh(sharp) > 1).all():
-            return Optimum(theta, float(terms.sum())), curvature
-        origin, height = theta, terms.sum()
-        for lengths in ((1, 2, 4, 8), (1 / 3,), (1 / 10,), (1 / 50,)):
-            for length in lengths:
-                trial = objective.clipped(
-                    origin + (length * move.clip(-_REACH, _REACH)).clip(-_REACH, _REACH)
-                )
-                if not (moved := objective.terms(trial)).sum() > terms.sum():
-                    break
-                theta, terms = trial, moved.copy()
-                if terms.sum() - height < _WORTH_DOUBLING:
-                    break
-            if theta is not origin:
-                break
+        curvature, slope, move, height = (
+            _curvature(G, terms),
+            G.sum(axis=1),
+            np.zeros(len(theta)),
+            terms.sum(),
+        )
+        values, vectors = np.linalg.eigh(curvature)
+        roots, room = np.sqrt(values.clip(_RIDGE)), (bounds - theta[free]).clip(-_REACH, _REACH)
+        move[free] = lsq_linear((vectors * roots).T, slope @ vectors / roots, tuple(room), "bvls").x
+        inside = (room[0] < move[free]) & (move[free] < room[1])
+        if (
+            abs(move).max() < objective.step / 2
+            and (np.linalg.eigvalsh(curvature[inside][:, inside]) > 1).all()
+        ):
+            return Optimum(theta, float(height)), curvature
+        if (rise := float(slope @ move[free])) > enough:
+            theta, terms = _along(objective, theta, terms, move, rise)
         if terms.sum() - height <= enough:
             break
     return Optimum(theta, float(terms.sum()), False), curvature

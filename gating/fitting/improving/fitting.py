@@ -15,7 +15,7 @@ from gating._base.arguments import Bools, Floats
 from gating.errors import GatingError
 from gating.fitting.budget import limited
 from gating.fitting.extensions import SENSOR_ERRORS
-from gating.fitting.improving.scoring import LONG, Logs
+from gating.fitting.improving.scoring import Logs
 from gating.fitting.objective import Objective
 from gating.fitting.optimiser import approach, survey
 from gating.fitting.rows.stated import variances
@@ -45,6 +45,8 @@ class Trial:
     parameters: int
     terms: Floats
     regions: Floats
+    optimism: Floats
+    """What each term gains under ``model``, where that was fitted to all rows."""
     parts: tuple[str, ...] = ()
     """The names of the moves that led to it."""
 
@@ -105,7 +107,7 @@ def space_for(model: Model, move: Move, logs: Logs) -> Space:
 
 
 def near_top(objective: Objective, theta: Floats, steps: int, care: float = 1.0) -> Floats:
-    enough = max(_ENOUGH[0], _ENOUGH[1] * objective.rows / 2)
+    enough = max(_ENOUGH[0], _ENOUGH[1] * objective.rows)
     return approach(objective, theta, steps, enough / care).theta
 
 
@@ -120,28 +122,39 @@ def _others(space: Space, move: Move) -> Bools:
 def tried(move: Move, logs: Logs, both: bool, heat: bool = False, far: bool = False) -> Trial:
     """Fit on half the rows and score on the others; with ``both``, then the other way round too.
 
-    ``far`` is for a start that may be wrong by orders of magnitude. A ``heat`` takes two steps. For a
-    sensor's error on a long log it takes one, which moves only the sensor's own parameters.
+    Where halves are interleaved, both fits start from that of all rows, and so take one scoring step, on its slopes.
+    ``far`` is for a start that may be wrong by orders of magnitude. A ``heat`` takes two steps, and for a sensor's
+    error moves only the sensor's own parameters. It does not part interleaved halves.
     """
-    few = logs.fronts or logs
-
-    def fitted(likelihood: Any, half: Bools) -> Objective:
-        return (
-            few.objective(likelihood) if logs.fronts else logs.objective(likelihood).on(half & logs.settled)
-        )
-
+    few, shared = logs.fronts or logs, both and logs.references is None
+    first = np.ones(few.rows, bool) if logs.fronts else logs.settled & (logs.half | shared)
     starts = [few.likelihood(space_for(model, move, logs)) for model in move.starts]
-    start = max(starts, key=lambda own: fitted(own, logs.half)(own.space.origin)) if starts[1:] else starts[0]
-    space, terms, regions = start.space, np.zeros(logs.rows), np.zeros(logs.rows)
-    theta = survey(fitted(start, logs.half), space.origin).theta if far else space.origin
-    whole = logs.likelihood(space) if logs.fronts else start
-    brief = heat and bool(move.error) and logs.rows > LONG
-    held, steps = _others(space, move) & brief, 1 if brief else 2 if heat else STEPS
-    for seen in (logs.half, ~logs.half)[: 1 + both]:
-        theta = near_top(fitted(start, seen).holding(held, theta), theta, steps)
-        regions[~seen] = logs.regions(whole, theta)[~seen]
-        terms[~seen] = logs.objective(whole).terms(theta)[~seen]
-    return Trial(move, space.model(theta), len(theta), np.where(logs.settled, terms, 0.0), regions)
+    start = (
+        max(starts, key=lambda own: few.objective(own).on(first)(own.space.origin))
+        if starts[1:]
+        else starts[0]
+    )
+    space, whole = start.space, logs.likelihood(start.space) if logs.fronts else start
+    fitted = few.objective(start).remembering()
+    scored = logs.objective(whole) if logs.fronts else fitted
+    theta = survey(fitted.on(first), space.origin).theta if far else space.origin
+    brief = heat and bool(move.error)
+    held, steps = _others(space, move) & brief, 1 if brief and not both else 2 if heat else STEPS
+    theta = near_top(fitted.on(first).holding(held, theta), theta, steps)
+    folds = [(theta, ~logs.half)]
+    if shared and heat:
+        folds = [(theta, np.ones(logs.rows, bool))]
+    elif shared:
+        folds = [
+            (approach(fitted.on(first & own), theta, 1, 0.0).theta, ~own) for own in (logs.half, ~logs.half)
+        ]
+    elif both:
+        theta = near_top(fitted.on(logs.settled & ~logs.half).holding(held, theta), theta, steps)
+        folds.append((theta, logs.half))
+    terms = np.sum([scored.on(rows & logs.settled).terms(own) for own, rows in folds], axis=0)
+    regions = np.sum([np.where(rows, logs.regions(whole, own), 0.0) for own, rows in folds], axis=0)
+    optimism = scored.on(logs.settled).terms(theta) - terms if shared else np.zeros(logs.rows)
+    return Trial(move, space.model(theta), len(theta), terms, regions, optimism)
 
 
 def attempted(move: Move, logs: Logs, both: bool, heat: bool, deadline: float) -> Trial | None:

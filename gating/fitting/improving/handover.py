@@ -40,7 +40,7 @@ def refitted(
 ) -> tuple[Model, dict[str, Parameter], float]:
     """The model, its parameters and its log-likelihood. The intervals come from the scatter of the rows' scores."""
     space = space_for(model, move, logs)
-    objective = logs.objective(likelihood := logs.likelihood(space))
+    objective = logs.objective(likelihood := logs.likelihood(space)).remembering()
     theta = near_top(objective, space.origin, STEPS, _CARE)
     if isinstance(likelihood, TruthLikelihood) and len(modes_of(model.motion)) == 1:
         # A gate makes this likelihood jagged, so a climb stops early. `tune` searches more widely.

@@ -23,6 +23,7 @@ from gating.reference import Reference
 
 LONG = 4_000
 """Rows. Candidates on more are scored on one half only, and are raced."""
+_VERY_LONG = 10_000
 SHORTEST = 5
 """A log with fewer readings may not even start the state of a richer motion."""
 _MANY, _START = 8, 10
@@ -106,11 +107,12 @@ class Logs:
         return whole
 
     def likelihood(self, space: Space) -> Likelihood | TruthLikelihood:
-        """Not compiled for its size, which no one candidate repays."""
+        """Only modes on a very long log repay being compiled for their size."""
+        sized = space.start.motion._mode_count > 1 and self.rows > _VERY_LONG
         problems = [runs.under(own, space.start) for own in self.problems]
         if self.references is None:
-            return Likelihood(problems, space, _idle, sized=False)
-        return TruthLikelihood(problems, space, self.references, _idle, sized=False)
+            return Likelihood(problems, space, _idle, sized)
+        return TruthLikelihood(problems, space, self.references, _idle, sized)
 
     def objective(self, likelihood: Likelihood | TruthLikelihood) -> Objective:
         if isinstance(likelihood, TruthLikelihood):

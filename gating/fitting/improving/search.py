@@ -16,6 +16,7 @@ from gating.errors import GatingError
 from gating.fitting import budget
 from gating.fitting.extensions import EXTENSIONS, SENSOR_ERRORS
 from gating.fitting.extensions.modes import MODES, SPLITS, TURNING
+from gating.fitting.extensions.outliers import HeavyTails
 from gating.fitting.improving.fitting import Trial, attempted, space_for, tried
 from gating.fitting.improving.scoring import LONG, Logs
 from gating.fitting.search import Move
@@ -35,7 +36,7 @@ _HOPE, _HOPELESS, _NEEDED = 0.1, -100.0, 10.0
 _MIMICS = [(own.name, other) for own in SENSOR_ERRORS.values() for other in own.mimics]
 _SLOW_PASS, _SLOW_ROUND = 0.004, 5.0
 """Seconds. A slower pass over the data, or round of candidates, repays starting a process on each core."""
-_RICH = 8
+_RICH = 4
 """Parameters. Candidates that add to a model with so many are slow to fit, so they are raced."""
 
 
@@ -105,9 +106,16 @@ class HeldOut:
         self.tried += (trials := [replace(own, parts=(*best.parts, own.move.name)) for own in found])
         return trials
 
+    def _heat(self, moves: Sequence[Move], best: Trial) -> list[Trial]:
+        """Brief fits, whose rows are taken to flatter them as they did the model that they start from."""
+        return [
+            replace(own, terms=own.terms - best.optimism * (own.terms != 0))
+            for own in self.fit(moves, heat=True)
+        ]
+
     def _raced(self, moves: Sequence[Move], best: Trial, heat: bool) -> list[Trial]:
         """The most promising first."""
-        found = self.fit(moves, heat)
+        found = self._heat(moves, best) if heat else self.fit(moves)
         self._promise |= {own.name: -math.inf for own in moves}
         self._promise |= {own.move.name: self.lead(own, best) for own in found}
         return sorted(found, key=lambda own: -self._promise[own.move.name])
@@ -116,7 +124,7 @@ class HeldOut:
         """The leaders, fitted in full. Beside them come the errors that may mimic them."""
         leads = [self._promise[own.move.name] for own in heat]
         pairs = zip(heat[:_FINALISTS], leads, strict=False)
-        chosen = [own for own, lead in pairs if lead > (0 if self._short else max(_HOPE, leads[0] / 2))]
+        chosen = [own for own, lead in pairs if lead > max(_HOPE, leads[0] / 2)]
         kinds = {own.move.error for own in chosen}
         for pair in _MIMICS:
             rivals = (own for own in heat if own.move.error in pair and own.move.error not in kinds)
@@ -125,7 +133,7 @@ class HeldOut:
         return self.fit(moves)
 
     def _rounds(self, best: Trial) -> Iterator[list[Trial]]:
-        """Those that led the last round, and any new ones. Then, if those have failed, the rest."""
+        """Outliers, for which a mode might stand in. Then the last round's leaders and any new ones. Then the rest."""
         only = self.logs.constraints.only
         moves = [
             move
@@ -134,14 +142,16 @@ class HeldOut:
             for move in own.richer(best.model, best.move.free, self.logs.scope)
         ]
         moves = [own for own in moves if self._promise.get(own.name, 0) > _HOPELESS or not _shifts(own)]
+        first = [own for own in moves if own.error == HeavyTails.name and self._promise.get(own.name, 1) >= 1]
+        moves = [own for own in moves if own not in first]
         if self._short and best.parameters < _RICH:
-            yield self._listed(self._raced(moves, best, heat=False), best)
+            yield from (self._listed(self._raced(group, best, heat=False), best) for group in (first, moves))
             return
         known = sorted(
             (own for own in moves if own.name in self._promise), key=lambda own: -self._promise[own.name]
         )
         rest = [own for k, own in enumerate(known) if k >= _LEADERS or self._promise[own.name] < 1]
-        for group in ([own for own in moves if own not in rest], rest):
+        for group in (first, [own for own in moves if own not in rest], rest):
             heat = self._listed(self._raced(group, best, heat=True), best)
             yield self._listed(self._finals(heat), best)
 
@@ -166,7 +176,10 @@ class HeldOut:
             if better := self._told_apart([own for own in trials if self.lead(own, best) > 1]):
                 top = max(better, key=lambda own: self.lead(own, best))
                 as_good = [own for own in better if self.lead(top, own) <= 1]
-                return min(as_good, key=lambda own: (own.parameters, self.lead(top, own)))
+                chosen = min(as_good, key=lambda own: (own.parameters, self.lead(top, own)))
+                return replace(
+                    chosen, move=replace(chosen.move, error="")
+                )  # the next move adds something else
         return None
 
     def poorer(self, best: Trial) -> Trial | None:
@@ -177,9 +190,7 @@ class HeldOut:
             for own in EXTENSIONS
             for move in own.poorer(best.model, best.move, self.given, self.logs.scope)
         )
-        heat = self.fit(
-            [own for own in moves if own.name == TURNING or own.name != best.parts[-1]], heat=True
-        )
+        heat = self._heat([own for own in moves if own.name == TURNING or own.name != best.parts[-1]], best)
         found = self.fit(
             [replace(own.move, starts=(own.model,)) for own in heat if self.lead(best, own) < _NEEDED]
         )

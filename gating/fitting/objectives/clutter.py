@@ -236,7 +236,7 @@ def discover(
             if scored < 0 and score > _CONVINCED and k - first > 2 and count:
                 start, scored = k, k + _SETTLING
                 carry(pool, starts[seed * slots], slots)
-                widen(starts[seed * slots], 2.0, slots)
+                widen(starts[seed * slots], 2.0, slots, driver.moving)
         if 0 <= scored < k - shared:
             for j in range(first, k):
                 if work.path[j] >= 0:

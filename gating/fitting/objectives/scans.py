@@ -225,11 +225,15 @@ class SceneLikelihood:
 
         def terms(point: Floats) -> Floats:
             detection[seen] = pd = expit(point[size:])
-            return np.append(inner.terms(point[:size]), np.log(pd * (1 - pd)).sum() / 2)  # as half a hit and miss
+            return np.append(
+                inner.terms(point[:size]), np.log(pd * (1 - pd)).sum() / 2
+            )  # as half a hit and miss
 
         bounds = np.vstack([inner.bounds, np.tile(logit(_DETECTION), (seen.sum(), 1))])
         directions = [np.pad(own, (0, seen.sum())) for own in inner.directions]
-        top = search(Objective(terms, inner.rows + 1, bounds, directions, _ROUGH), np.r_[theta, logit(detection[seen])])
+        top = search(
+            Objective(terms, inner.rows + 1, bounds, directions, _ROUGH), np.r_[theta, logit(detection[seen])]
+        )
         return Optimum(top.theta[:size], float(terms(top.theta)[:-1].sum()), top.converged)
 
     def gate_ratio(self, theta: Floats, tally: Floats) -> float:

@@ -228,6 +228,4 @@ def _among_clutter(
         (objective, optimum, space),
         _is_white=lambda _: bool(is_white),
     )
-    return Evidence(
-        fit, space, uncertainty, exact, lacking, True
-    ), _scored(settings, likelihood)
+    return Evidence(fit, space, uncertainty, exact, lacking, True), _scored(settings, likelihood)

@@ -92,8 +92,32 @@ def _to_python(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @intrinsic(lambda _: types.none, _to_python)
 def call_python(identity: int) -> None:
-    """``call_python(id(function))`` runs ``function()``. Kernels hold the GIL; the caller keeps it alive."""
+    """``call_python(id(function))`` runs ``function()``. It needs the GIL, and the caller keeps it alive."""
     _object_at(identity)()
+
+
+def _calling(name: str) -> Callable[..., Any]:
+    """A function of Python's C interface, whose pointers go by their addresses."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        python = context.get_python_api(builder)
+        if not args:
+            return builder.ptrtoint(getattr(python, name)(), ir.IntType(64))
+        getattr(python, name)(builder.inttoptr(args[0], python.voidptr))
+        return context.get_dummy_value()
+
+    return lower
+
+
+@intrinsic(lambda: types.int64, _calling("save_thread"))
+def release_gil() -> int:
+    """Let other threads run, until the answer goes to `take_gil`. Nothing in between may call Python, or raise."""
+    return 0
+
+
+@intrinsic(lambda _: types.none, _calling("restore_thread"))
+def take_gil(thread: int) -> None:
+    """The end of `release_gil`."""
 
 
 def _to_signal_handlers(context: Any, builder: Any, signature: Any, args: Any) -> Any:

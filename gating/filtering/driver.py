@@ -12,7 +12,7 @@ import numpy as np
 
 from gating._base.arguments import ABSURD
 from gating._kernels.algebra import copy, copy_vector, dot, square
-from gating._kernels.calls import allow_interrupt
+from gating._kernels.calls import allow_interrupt, release_gil, take_gil
 from gating._kernels.compile import inline, kernel, part
 from gating._kernels.fields import ONE, Array, Integer, Link, M, N, Pointer, Vector
 from gating._kernels.function import Function
@@ -68,6 +68,7 @@ class Driver(Struct):
     row = Link(Row, (N, M))
     spare = Link(Belief)
     u = Pointer()  # the motion's ``arg``
+    apart = Integer()  # `run` lets other threads go on
     moving = Integer()  # how many states are the motion's; the sensors' wander follows them
     unscored = Integer()  # how many more measurements have gone into the prior already
 
@@ -273,9 +274,11 @@ def run(
 
     With ``keep``, ``history`` receives the belief after each step.
     """
-    kf, total, logged, k = driver.kf, 0.0, len(out.nis) > 0, 0
+    kf, total, logged, k, failure = driver.kf, 0.0, len(out.nis) > 0, 0, 0
+    thread = release_gil() if driver.apart else 0
     for step in range(len(rows.dt)):
-        allow_interrupt(step)
+        if not thread:
+            allow_interrupt(step)
         dt, ends = rows.dt[step], rows.index[step] if len(rows.index) else step
         _load_input(driver, rows, step)
         if ends >= 0:
@@ -292,7 +295,8 @@ def run(
             else:
                 outcome, nis, term = driver.update(belief, residual, S)
             if outcome < 0:
-                return outcome, k, total
+                failure = outcome
+                break
             total += term
             if len(out.terms):
                 out.terms[k], out.outlier[k] = term, 0.0 if math.isnan(nis) else kf.outlier
@@ -306,7 +310,9 @@ def run(
                 _write_state(belief, out, k)
         if keep:
             carry(belief, history[step * kf.slots], kf.slots)
-    return 0, k, total
+    if thread:
+        take_gil(thread)
+    return failure, k, total
 
 
 @kernel

@@ -160,6 +160,11 @@ class Engine:
             driver.kf.compile(self.sized)
         self._filter.load(model)
 
+    @property
+    def is_native(self) -> bool:
+        """Whether it runs none of the user's code, which might need Python or be unsafe in threads."""
+        return not (self.controls.calls or self.arguments.calls or self.model.motion._tabulated)
+
     def give(self, sensor: int, args: Any, objects: list[Any]) -> None:
         """Set a sensor's argument for the rows that follow, or none. It may add to ``objects``."""
         self.arguments.arg[0] = math.nan

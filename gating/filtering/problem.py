@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -128,6 +129,7 @@ class Problem:
         engine.arguments.objects, engine.arguments.arg[0] = self.timeline.objects, np.nan
         engine.driver.kf.load(engine.model)
         engine.driver.unscored = self.unscored
+        engine.driver.apart = threading.current_thread() is not threading.main_thread() and engine.is_native
         engine.driver.kf.quiet = engine.gate is None and not len(out.nis) and not len(out.x)
         state, kept = belief.handle(engine.sized), (history or belief).handle(engine.sized)
         failure, k, total = driver.run(engine.handle, state, rows, out, kept, history is not None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -43,6 +44,8 @@ class Objective:
     """Lines along which to look far afield."""
     step: float = 1e-4
     """For differences."""
+    threads: int = 1
+    """How many passes may run at once."""
 
     def __call__(self, theta: Floats) -> float:
         total = float(self.terms(theta).sum())
@@ -58,9 +61,26 @@ class Objective:
         """The same surface with only these rows counted."""
         return replace(self, terms=lambda theta: np.where(rows, self.terms(theta), 0.0))
 
+    def shared(self, twin: Callable[[], Objective], threads: int) -> Objective:
+        """The same surface for so many threads, each of which works on a twin."""
+        idle = [self]
+
+        def terms(theta: Floats) -> Floats:
+            try:
+                own = idle.pop()
+            except IndexError:
+                own = twin()
+            found = own.terms(theta).copy()
+            idle.append(own)
+            return found
+
+        return replace(self, terms=terms, threads=threads)
+
     def remembering(self) -> Objective:
         """The same surface, which repeats no pass for the slopes at one θ, or for a few steps from there."""
-        kept = functools.lru_cache(len(self.bounds) + _STEPS)(lambda key: self.terms(np.frombuffer(key)).copy())
+        kept = functools.lru_cache(len(self.bounds) + _STEPS)(
+            lambda key: self.terms(np.frombuffer(key)).copy()
+        )
         return replace(self, terms=lambda theta: kept(theta.tobytes()))
 
     def rationed(self, passes: int) -> Objective:
@@ -77,12 +97,16 @@ class Objective:
     def scores(self, theta: Floats, terms: Floats, free: Ints) -> Floats:
         """The slope of each row's term along these parameters, as (free, rows). ``terms`` are those at θ."""
         rough, found = self.step > 1e-3, np.empty((len(free), self.rows))
-        for own, i in zip(found, free.tolist(), strict=True):
+
+        def measure(own: Floats, i: int) -> None:
             step = self.step if rough else self.step / 10
             nudge = np.eye(len(theta))[i] * (step := -step if theta[i] + step > self.bounds[i, 1] else step)
             with np.errstate(invalid="ignore"):
                 own[:] = self.terms(theta + nudge)
                 own[:] = (own - self.terms(theta - nudge)) / (2 * step) if rough else (own - terms) / step
+
+        with ThreadPoolExecutor(self.threads) as pool:
+            list((pool.map if self.threads > 1 else map)(measure, found, free.tolist()))
         return np.nan_to_num(found, nan=0.0, posinf=0.0, neginf=0.0)
 
     def clipped(self, theta: Floats) -> Floats:

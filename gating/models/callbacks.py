@@ -59,7 +59,7 @@ def called(
     The function of a motion, which ``moves``, takes dt and any u after x. A sensor's takes any argument.
     """
     native = jitted.is_jitted(function)
-    inputs.interpreted |= not native
+    inputs.calls, inputs.interpreted = True, inputs.interpreted or not native
     f = Function.of(
         _call_jitted if native else _call, n, m, np.zeros(_ROOM + len(inputs.arg)), arg=inputs.arg
     )

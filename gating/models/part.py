@@ -73,7 +73,9 @@ class Inputs:
     """By function: how its given Jacobian was found to be wrong."""
     warns: bool = True
     """Whether such a note is a warning at once."""
+    calls: bool = False
+    """Whether any function of the user's is called."""
     interpreted: bool = False
-    """Whether any of the user's functions is called in Python."""
+    """Whether any is called in Python."""
     sized: bool = False
     """Code may be compiled for the model's own size."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
+from joblib import cpu_count
 from scipy.special import chdtr
 
 from gating._base.arguments import Bools, Floats
@@ -23,7 +24,7 @@ from gating.reference import Reference
 
 LONG = 4_000
 """Rows. Candidates on more are scored on one half only, and are raced."""
-_VERY_LONG = 10_000
+_VERY_LONG, _THREADED = 10_000, 2_500
 SHORTEST = 5
 """A log with fewer readings may not even start the state of a richer motion."""
 _MANY, _START = 8, 10
@@ -111,10 +112,20 @@ class Logs:
         sized = space.start.motion._mode_count > 1 and self.rows > _VERY_LONG
         problems = [runs.under(own, space.start) for own in self.problems]
         if self.references is None:
-            return Likelihood(problems, space, _idle, sized)
-        return TruthLikelihood(problems, space, self.references, _idle, sized)
+            return Likelihood(problems, space, _idle, sized=sized)
+        return TruthLikelihood(problems, space, self.references, _idle, sized=sized)
+
+    @cached_property
+    def is_native(self) -> bool:
+        return self.problems[0].engine(sized=False).is_native
 
     def objective(self, likelihood: Likelihood | TruthLikelihood) -> Objective:
+        own, space = self._objective(likelihood), likelihood.space
+        if not self.is_native or self.rows * space.start.motion._mode_count < _THREADED:
+            return own
+        return own.shared(lambda: self._objective(self.likelihood(space)), cpu_count())
+
+    def _objective(self, likelihood: Likelihood | TruthLikelihood) -> Objective:
         if isinstance(likelihood, TruthLikelihood):
             own = likelihood.gated()
             return replace(

@@ -5,8 +5,11 @@ from __future__ import annotations
 import itertools
 import math
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -31,11 +34,13 @@ readings, its gain must also be this many standard errors, over that many stretc
 the 97.5% point of Student's t with 7 degrees of freedom."""
 _LEADERS, _FINALISTS = 4, 2
 """How many of the last round's candidates are tried again first, and how many of a heat go on."""
-_HOPE, _HOPELESS, _NEEDED = 0.1, -100.0, 10.0
-"""Leads after a heat: of a part that may yet earn its place, a shift that is dropped, and a part that is kept."""
+_HOPE, _NEEDED = 0.1, 10.0
+"""Leads after a heat: of a part that may yet earn its place, and of one that is kept."""
+_LOSSES = 2
+"""A shift that has made the predictions worse in so many rounds is dropped."""
 _MIMICS = [(own.name, other) for own in SENSOR_ERRORS.values() for other in own.mimics]
 _SLOW_PASS, _SLOW_ROUND = 0.004, 5.0
-"""Seconds. A slower pass over the data, or round of candidates, repays starting a process on each core."""
+"""Seconds. Where threads cannot serve, a slower pass or round of candidates repays a process on each core."""
 _RICH = 4
 """Parameters. Candidates that add to a model with so many are slow to fit, so they are raced."""
 
@@ -70,17 +75,28 @@ class HeldOut:
                 "No Q and R let this model filter these rows. Run estimate to see where it fails."
             )
         self.tried, self.untold = [self.first], set[tuple[str, str]]()
-        self._promise: dict[str, float] = {}
+        self._promise, self._losses = dict[str, float](), Counter[str]()
         space = space_for(self.first.model, move, logs)
         objective, start = logs.objective(logs.likelihood(space)), time.process_time()
         objective(space.origin)
-        self._jobs = -1 if time.process_time() - start > _SLOW_PASS else 1
+        self._jobs = -1 if self.logs.is_native or time.process_time() - start > _SLOW_PASS else 1
 
     def fit(self, moves: Sequence[Move], heat: bool = False, seconds: float | None = None) -> list[Trial]:
         found, start = [], time.process_time()
         deadline = time.time() + (budget.seconds_left() if seconds is None else seconds)
-        jobs = (delayed(attempted)(own, self.logs, self._short, heat, deadline) for own in moves)
-        pool = Parallel(self._jobs if moves[1:] else 1, batch_size=1, return_as="generator", max_nbytes=None)
+        native, job = (
+            self.logs.is_native,
+            partial(attempted, logs=self.logs, both=self._short, heat=heat, deadline=deadline),
+        )
+        # A thread shares the budget, and so sees a Ctrl-C. A process gets that itself.
+        jobs = [delayed(copy_context().run)(job, own) if native else delayed(job)(own) for own in moves]
+        pool = Parallel(
+            self._jobs if moves[1:] else 1,
+            "threading" if native else None,
+            batch_size=1,
+            return_as="generator",
+            max_nbytes=None,
+        )
         try:
             for trial in pool(jobs):
                 self._advance()
@@ -118,6 +134,7 @@ class HeldOut:
         found = self._heat(moves, best) if heat else self.fit(moves)
         self._promise |= {own.name: -math.inf for own in moves}
         self._promise |= {own.move.name: self.lead(own, best) for own in found}
+        self._losses.update(own.name for own in moves if self._promise[own.name] < 0)
         return sorted(found, key=lambda own: -self._promise[own.move.name])
 
     def _finals(self, heat: list[Trial]) -> list[Trial]:
@@ -141,7 +158,7 @@ class HeldOut:
             if only is None or own.name in only
             for move in own.richer(best.model, best.move.free, self.logs.scope)
         ]
-        moves = [own for own in moves if self._promise.get(own.name, 0) > _HOPELESS or not _shifts(own)]
+        moves = [own for own in moves if self._losses[own.name] < _LOSSES or not _shifts(own)]
         first = [own for own in moves if own.error == HeavyTails.name and self._promise.get(own.name, 1) >= 1]
         moves = [own for own in moves if own not in first]
         if self._short and best.parameters < _RICH:

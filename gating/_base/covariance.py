@@ -119,7 +119,7 @@ def whiten(lower: Floats, x: Floats) -> Floats:
     """Solve L w = x by forward substitution, over any leading axes of either."""
     if lower.ndim == x.ndim == 2 and len(x) > max(_MANY, len(lower)):
         return x @ whiten(lower, np.eye(len(lower)))
-    out = np.empty(np.broadcast_shapes(x.shape, lower.shape[:-1]))
+    out = np.empty_like(x, float, shape=np.broadcast_shapes(x.shape, lower.shape[:-1]))
     for i in range(x.shape[-1]):
         known = np.einsum("...j,...j->...", lower[..., i, :i], out[..., :i])
         out[..., i] = (x[..., i] - known) / lower[..., i, i]

@@ -66,10 +66,11 @@ def square(L: Array, out: Array, n: int) -> None:
 
 @inline
 def dot(a: Array, b: Array, count: int) -> float:
-    total = 0.0
-    for k in range(count):
-        total += a[k] * b[k]
-    return total
+    """In two sums, which halves the wait for each addition."""
+    even, odd = 0.0, 0.0
+    for k in range(count >> 1):
+        even, odd = even + a[2 * k] * b[2 * k], odd + a[2 * k + 1] * b[2 * k + 1]
+    return (even + a[count - 1] * b[count - 1] if count & 1 else even) + odd
 
 
 @inline
@@ -113,7 +114,7 @@ def whiten(L: Array, x: Array, out: Array, n: int) -> float:
         rest = x[i]
         for j in range(i):
             rest -= L[i, j] * out[j]
-        out[i] = rest / L[i, i]
+        out[i] = rest * (1.0 / L[i, i])  # so that the division need not wait for x
         total += out[i] * out[i]
     return total
 

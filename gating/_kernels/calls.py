@@ -135,6 +135,6 @@ def _check_signals() -> None:
 
 @inline
 def allow_interrupt(turn: int) -> None:
-    """Let Ctrl-C end a long loop. Looking at every eighth turn costs nothing that can be measured."""
-    if turn & 7 == 0:
+    """Let Ctrl-C end a long loop. Looking at every 32nd turn costs nothing that can be measured."""
+    if turn & 31 == 0:
         _check_signals()

@@ -162,7 +162,8 @@ class Extended(Filter):
                 if entry != 0.0:
                     squared += entry * entry
                     length = math.sqrt(squared)
-                    inverse = 1.0 / length if length > 0.0 else 0.0
+                    # The root and the quotient can be taken side by side.
+                    inverse = length * (1.0 / squared) if squared > 1e-290 else 1.0 / max(length, 1e-300)
                     self.turn(i, j, pivot * inverse if length > 0.0 else 1.0, entry * inverse)
                     pivot = length
             for k in range(i + 1, m):

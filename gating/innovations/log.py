@@ -132,7 +132,7 @@ class Innovations(Plottable):
         """
         residual = rows(residuals, "residuals", missing=True).clip(-ABSURD, ABSURD)
         count, m = residual.shape
-        cov = np.array(covariance.expand_rows(S, "S", count, m), order="C")
+        cov = np.array(covariance.expand_rows(S, "S", count, m))  # in its own layout, which is the quickest
         full = m == 1 or np.shape(S) in ((count, m, m), (m, m))
         dof = m - np.einsum("ni->n", np.isnan(residual), dtype=np.int64)
         white = covariance.whiten_rows(residual, cov, "S").clip(-ABSURD, ABSURD)

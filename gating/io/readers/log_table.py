@@ -53,7 +53,7 @@ def _refuse(table: Table, bad: Bools, column: Any, cause: str) -> None:
 
 def _residuals(table: Table, columns: LogColumns) -> tuple[Floats, Floats]:
     """Residuals, and S as matrices or, if only its diagonal is there, as variances."""
-    residual = np.column_stack([table.numbers(column) for column in columns.residuals.values()])
+    residual = np.array([table.numbers(column) for column in columns.residuals.values()]).T
     present, m = ~np.isnan(residual), residual.shape[1]
     S = np.moveaxis(np.full((m, m, len(table)), np.nan), -1, 0)  # so that each entry is filled in one run
     for (i, j), column in columns.S.items():
@@ -70,14 +70,19 @@ def _residuals(table: Table, columns: LogColumns) -> tuple[Floats, Floats]:
         _refuse(table, used & (i == j) & (values <= 0), column, "is not a variance, which must be positive.")
     if len(columns.S) == m:
         return residual, np.diagonal(S, axis1=1, axis2=2)
-    if np.isnan(whole := covariance.masked(S, present)).any():
+    if np.isnan(covariance.masked(S, present)).any():
         raise GatingError(
             f"{table.path}: S lacks some entries. Give its diagonal, one triangle, or all of it."
         )
-    bad = ~covariance.roots(whole)[1]
-    column = next(name for (i, j), name in columns.S.items() if i != j)
-    _refuse(table, bad, column, "is in an S that is not symmetric and positive definite. Log more digits?")
     return residual, S
+
+
+def _refuse_indefinite(table: Table, columns: LogColumns, residual: Floats, S: Floats) -> None:
+    """By its line, which the log itself does not know."""
+    if S.ndim == 3:
+        bad = ~covariance.roots(covariance.masked(S, ~np.isnan(residual)))[1]
+        column = next(name for (i, j), name in columns.S.items() if i != j)
+        _refuse(table, bad, column, "is in an S that is not symmetric and positive definite. Log more digits?")
 
 
 def _nis(table: Table, column: str) -> Floats:
@@ -240,10 +245,13 @@ def from_table(table: Table, reading: Reading) -> Innovations:
         else:
             used = np.arange(len(labels)) if ours else np.flatnonzero(~np.isnan(residual[rows]).all(axis=0))
             used = used if len(used) else np.arange(1)
-            own = (
-                S[rows][:, used[:, None], used] if S.ndim == 3 else S[rows][:, used, None] * np.eye(len(used))
-            )
-            log = Innovations.from_arrays(residual[rows][:, used], own, **shared)
+            part = slice(None) if len(used) == residual.shape[1] else used
+            own = S[rows][:, part][..., part] if S.ndim == 3 else S[rows][:, part, None] * np.eye(len(used))
+            try:
+                log = Innovations.from_arrays(residual[rows][:, part], own, **shared)
+            except GatingError:
+                _refuse_indefinite(table, columns, residual, S)
+                raise
             log = described(
                 replace(log, _measured=None if measured is None else measured[rows][:, used]),
                 components=labels or tuple(list(columns.residuals)[i] or "0" for i in used),

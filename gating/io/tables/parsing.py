@@ -47,7 +47,7 @@ class Cells:
             source,
             sep=r"\s+" if self._separator == layout.WHITESPACE else self._separator,
             header=None,
-            skipinitialspace=True,
+            skipinitialspace=b" " in self._data,  # it slows the parser by a quarter
             skip_blank_lines=False,
             low_memory=False,
             chunksize=size,

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gating.io.tables import layout
 
-_BLOCK = 1 << 18  # bytes that are scanned at once
+_BLOCK = 1 << 19  # bytes that are scanned at once
 _REMARK = rb" *(?:[#%] |##|%%|```)"
 
 
@@ -105,22 +105,28 @@ def _masked(path: Path, data: bytes, start: int, separator: str) -> tuple[bytes,
     return bytes(masked), breaks
 
 
+def _counts_before(marked: NDArray[np.bool_], places: NDArray[np.intp]) -> NDArray[np.int32]:
+    """As a cumulative sum would give them, but 64 at a time."""
+    words = np.zeros(len(marked) // 64 + 1, "<u8")
+    words.view(np.uint8)[: (len(marked) + 7) // 8] = np.packbits(marked, bitorder="little")
+    word, bit = places >> 6, (places & 63).astype(np.uint8)
+    return np.asarray(np.bitwise_count(words).cumsum(dtype=np.int32)[word] - np.bitwise_count(words[word] >> bit))
+
+
 def _scan(data: bytes, start: int, separator: str) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     """The bounds of the lines, and how many cells each has."""
     bounds, widths = [np.array([start], np.int32)], [np.empty(0, np.int32)]
     while start < len(data):
         stop = data.find(b"\n", start + _BLOCK) + 1 or len(data)
         block = np.frombuffer(data, np.uint8, stop - start, start)
-        marked = block == ord("\n")
+        breaks = block == ord("\n")
+        ends = np.flatnonzero(breaks)
         if spaced := separator == layout.WHITESPACE:
-            blank = marked | (block == ord(" ")) | (block == ord("\t"))
-            marked[:-1] |= blank[1:] & ~blank[:-1]
+            blank = breaks | (block == ord(" ")) | (block == ord("\t"))
+            marked = blank[1:] & ~blank[:-1]
         else:
-            marked |= block == ord(separator)
-        marks = np.flatnonzero(marked)
-        ends = np.flatnonzero(block[marks] == ord("\n"))
-        bounds.append((marks[ends] + (start + 1)).astype(np.int32))
-        ends[1:] -= ends[:-1] + 1
-        widths.append(ends.astype(np.int32) + (not spaced))
+            marked = block == ord(separator)
+        bounds.append((ends + (start + 1)).astype(np.int32))
+        widths.append(np.diff(_counts_before(marked, ends), prepend=0).astype(np.int32) + (not spaced))
         start = stop
     return np.concatenate(bounds), np.concatenate(widths)

@@ -15,6 +15,8 @@ def main() -> None:
         app(prog_name="gating")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+    finally:
+        gc.freeze()  # which spares a last search through them
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gating.cli.running import run
 from gating.jobs import options
+from gating.jobs.ahead import compiling_ahead
 
 
 def demo(output: options.Output) -> None:
@@ -12,6 +13,7 @@ def demo(output: options.Output) -> None:
     It tracks targets in clutter. Then it finds what is wrong with a mistuned filter, and mends it.
     Last, it finds a better model for a target that tuning cannot fit.
     """
-    from gating.jobs.demo import demo
+    with compiling_ahead():
+        from gating.jobs.demo import demo
 
-    run(demo, output, [])
+        run(demo, output, [])

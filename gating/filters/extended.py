@@ -67,7 +67,7 @@ class Extended(Filter):
 
     def compile(self, sized: bool, methods: tuple[str, ...] = USUAL) -> None:
         super().compile(
-            sized, (*methods, "repeat") if self.steady.possible and "predict" in methods else methods
+            sized, (*methods, "repeat") if "predict" in methods and self.steady.possible else methods
         )
 
     def load(self, model: Model) -> None:

@@ -11,6 +11,7 @@ from gating._base.progress import doing
 from gating.diagnostics import check
 from gating.filtering import estimate
 from gating.fitting import diagnose, improve, tune
+from gating.gaussian import Gaussian
 from gating.jobs.identities import score, summary
 from gating.jobs.sketch import draw
 from gating.models import Model
@@ -84,8 +85,9 @@ def _improving() -> tuple[dict[str, Any], str]:
     push = np.tile(np.repeat([0.5, 8.0], [45, 15]), 5)[:, None]  # the spread of its acceleration, each second
     truth = np.cumsum(np.cumsum(push * rng.normal(size=(len(push), 2)), axis=0), axis=0)
     model, z = Model(ConstantVelocity(2, q=1), Position(std=1)), truth + rng.normal(0, 1, truth.shape)
-    # A filter for outliers would add seconds to the first run's compiling.
-    fit, found = tune(model, z, robust=False), improve(model, z, robust=False)
+    # Filters for outliers, or for other states than the prior's, would add seconds to the first run's compiling.
+    prior = Gaussian(np.zeros(4), 1.0)
+    fit, found = tune(model, z, prior=prior, robust=False), improve(model, z, prior=prior, robust=False)
     text = (
         "== 5. Another target cruises for 45 s, manoeuvres hard for 15 s, and so on. No one Q fits it.\n"
         f"Tuned, the filter is still {fit.after.status}.\n\n"

@@ -82,7 +82,9 @@ def _refuse_indefinite(table: Table, columns: LogColumns, residual: Floats, S: F
     if S.ndim == 3:
         bad = ~covariance.roots(covariance.masked(S, ~np.isnan(residual)))[1]
         column = next(name for (i, j), name in columns.S.items() if i != j)
-        _refuse(table, bad, column, "is in an S that is not symmetric and positive definite. Log more digits?")
+        _refuse(
+            table, bad, column, "is in an S that is not symmetric and positive definite. Log more digits?"
+        )
 
 
 def _nis(table: Table, column: str) -> Floats:

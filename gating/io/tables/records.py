@@ -110,7 +110,9 @@ def _counts_before(marked: NDArray[np.bool_], places: NDArray[np.intp]) -> NDArr
     words = np.zeros(len(marked) // 64 + 1, "<u8")
     words.view(np.uint8)[: (len(marked) + 7) // 8] = np.packbits(marked, bitorder="little")
     word, bit = places >> 6, (places & 63).astype(np.uint8)
-    return np.asarray(np.bitwise_count(words).cumsum(dtype=np.int32)[word] - np.bitwise_count(words[word] >> bit))
+    return np.asarray(
+        np.bitwise_count(words).cumsum(dtype=np.int32)[word] - np.bitwise_count(words[word] >> bit)
+    )
 
 
 def _scan(data: bytes, start: int, separator: str) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

@@ -57,6 +57,10 @@ class Objective:
         bounds = np.where(held[:, None], theta[:, None], self.bounds)
         return replace(self, bounds=bounds, directions=[d for d in free if d.any()])
 
+    def around(self, theta: Floats, reach: float) -> Objective:
+        """The same surface, no further than this from θ in any parameter."""
+        return replace(self, bounds=np.column_stack([self.clipped(theta + side * reach) for side in (-1, 1)]))
+
     def on(self, rows: Bools) -> Objective:
         """The same surface with only these rows counted."""
         return replace(self, terms=lambda theta: np.where(rows, self.terms(theta), 0.0))

@@ -23,6 +23,8 @@ _MOST_STRIDES = 64
 _MOST_SLOPES, _WORK = 150, 4_000_000
 """The gradients, and the rows filtered, for one climb. On a rough surface, line searches would go on and on."""
 _RIDGE, _FAR = 0.01, 3.0
+_DAMPING = 1e-3
+"""Marquardt's. Without it, the error of the differences would drive θ along a line that is flat."""
 _MOST_TRIES, _FURTHER, _WORTH_MORE = 5, 1.6, 0.01
 """Along a line: it goes on if the top seems this many times as far, and a step has gained so much."""
 _REACH = 3.0
@@ -93,7 +95,7 @@ def _scoring(objective: Objective, theta: Floats, steps: int, enough: float) -> 
             np.zeros(len(theta)),
             terms.sum(),
         )
-        values, vectors = np.linalg.eigh(curvature)
+        values, vectors = np.linalg.eigh(curvature + _DAMPING * np.diag(curvature.diagonal()))
         roots, room = np.sqrt(values.clip(_RIDGE)), (bounds - theta[free]).clip(-_REACH, _REACH)
         move[free] = lsq_linear((vectors * roots).T, slope @ vectors / roots, tuple(room), "bvls").x
         inside = (room[0] < move[free]) & (move[free] < room[1])

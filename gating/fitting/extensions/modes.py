@@ -20,6 +20,8 @@ from gating.models.motions.coordinated_turn import CoordinatedTurn
 from gating.models.motions.kinematic import Kinematic
 from gating.models.motions.random_walk import RandomWalk
 from gating.models.motions.switching import Switching
+from gating.models.sensors.speed import Speed
+from gating.models.sensors.velocity import Velocity
 
 MOST_MODES = 3
 KINDS: dict[type, tuple[str, str, str]] = {
@@ -88,6 +90,14 @@ def _with_mode(motion: Any, index: int, pairs: Sequence[tuple[Any, Any]], step: 
     ]
 
 
+def _reads_motion(model: Model) -> bool:
+    """Whether a sensor reads the speed. A calm mode then does for rest.
+
+    A mode at rest stops at the start of a step. After a gap, a reading of 0 would cancel all the way that was made.
+    """
+    return any(isinstance(own, Velocity | Speed) for own in model.sensors.values())
+
+
 def _motion_moves(model: Model, step: float) -> Iterator[tuple[str, tuple[Model, ...]]]:
     motion, modes = model.motion, modes_of(model.motion)
     if len(modes) >= MOST_MODES:
@@ -105,9 +115,10 @@ def _motion_moves(model: Model, step: float) -> Iterator[tuple[str, tuple[Model,
         if len(modes) == 1:
             yield KINDS[kind][0], _built(model, others.copy)
         calmer = others[0]._size < last._size
-        if (
-            calmer and kind is RandomWalk
-        ):  # the calmest mode comes first, and the others' R is a multiple of its
+        if calmer and kind is RandomWalk:
+            if _reads_motion(model):
+                continue
+            # The calmest mode comes first, and the others' R is a multiple of its.
             index, pairs = 0, [(own, modes[0]) for own in others[:2]]
         else:
             index = len(modes) - 1

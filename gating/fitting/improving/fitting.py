@@ -32,6 +32,8 @@ STEPS = 30
 """Of a whole climb."""
 _ENOUGH = 0.1, 1e-3
 """A step that gains less than this log-likelihood, or this for each row, ends a climb. Neither could sway a choice."""
+_LOCAL = 1.0
+"""How far a half may draw θ from the fit of all rows. Further out, that fit's slopes mean nothing."""
 _RAREST = 3
 """A mode that is added is kept from being expected in fewer rows than about this, or for less than a step."""
 
@@ -146,7 +148,8 @@ def tried(move: Move, logs: Logs, both: bool, heat: bool = False, far: bool = Fa
         folds = [(theta, np.ones(logs.rows, bool))]
     elif shared:
         folds = [
-            (approach(fitted.on(first & own), theta, 1, 0.0).theta, ~own) for own in (logs.half, ~logs.half)
+            (approach(fitted.on(first & own).around(theta, _LOCAL), theta, 1, 0.0).theta, ~own)
+            for own in (logs.half, ~logs.half)
         ]
     elif both:
         theta = near_top(fitted.on(logs.settled & ~logs.half).holding(held, theta), theta, steps)

@@ -121,12 +121,14 @@ def test_rounding_is_found_in_readings_that_creep_one_way():
 
 
 def test_the_accuracy_that_rows_state_is_kept_though_no_wander_shows():
-    rng = np.random.default_rng(0)
-    z = rng.normal(0, 1, (100, 2)).cumsum(axis=0) + rng.normal(0, 0.5, (100, 2))
-    stated = g.Measurements({"gps": (np.arange(100.0), z)}, cov={"gps": np.full((100, 2), 9.0)})
-    model = g.Model(g.RandomWalk(2, 1), {"gps": g.Position(std=1)})
-    better = g.improve(model, stated, Q="fixed", robust=False)
-    assert better.model.sensors["gps"].row_scale == pytest.approx(1)
+    rng, model, wanders = np.random.default_rng(0), g.Model(g.RandomWalk(2, 1), {"gps": g.Position(std=1)}), 0
+    for _ in range(10):
+        z = rng.normal(0, 1, (100, 2)).cumsum(axis=0) + rng.normal(0, 0.5, (100, 2))
+        stated = g.Measurements({"gps": (np.arange(100.0), z)}, cov={"gps": np.full((100, 2), 9.0)})
+        gps = g.improve(model, stated, Q="fixed", robust=False).model.sensors["gps"]
+        wanders += gps.wander is not None
+        assert 9 * gps.row_scale + (gps.wander.std**2 if gps.wander else 0) == pytest.approx(9, rel=0.05)
+    assert wanders <= 4  # one log in six seems to have one, and more come once in 60
 
 
 def test_too_few_rows_and_scans_with_no_birth_are_refused():

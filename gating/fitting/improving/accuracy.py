@@ -34,10 +34,13 @@ def keep_stated(judge: HeldOut, best: Trial, stated: Stated, whole: bool) -> Tri
     """The search's choice, changed so that a margin can cover the rest. With ``whole``, it leaves no rest.
 
     Nor does it beside a wander that holds a stated variance, since a margin would multiply that wander too.
+    So the position's sensors come first, and if they show no wander, the margin serves all.
     """
-    for name, pace in judge.logs.paces.items():
+    locating = [name for name in judge.logs.paces if best.model.sensors[name]._locates]
+    for name in dict.fromkeys([*locating, *judge.logs.paces]):
+        pace, needs_margin = judge.logs.paces[name], locating and name not in locating and not whole
         held = judge.given.sensors[name].wander or judge.logs.constraints.holds_noise(name)
-        if held or not (can_wander(best.model, name) and stated.is_cut(best.model, [name])):
+        if held or needs_margin or not (can_wander(best.model, name) and stated.is_cut(best.model, [name])):
             continue
         for trial in judge.fit([_widened(judge, best, name, stated)]):
             had = bool(best.model.sensors[name].wander)

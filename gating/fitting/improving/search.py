@@ -63,6 +63,7 @@ class HeldOut:
 
     def __init__(self, given: Model, logs: Logs, advance: Advance) -> None:
         self.given, self.logs, self._advance, self._short = given, logs, advance, logs.rows <= LONG
+        self._shares_rows = self._short and logs.references is None
         had = ((SENSOR_ERRORS[kind], name) for name in logs.paces for kind in given.sensors[name]._errors())
         move = Move(
             "",
@@ -112,7 +113,9 @@ class HeldOut:
         """How much better one predicts than the other, on the rows that both score. 1 is clearly better."""
         both = (trial.terms != 0) & (other.terms != 0)
         gains = (trial.terms - other.terms)[both]
-        needed = max(_CLEARLY[0] * self.logs.lasting(trial.terms), _CLEARLY[1] * len(gains))
+        # A fit that has seen all rows keeps some memory of them, which each further parameter must pay for.
+        more = max(trial.parameters - other.parameters, 0) * self._shares_rows
+        needed = max(_CLEARLY[0] * self.logs.lasting(trial.terms) + more, _CLEARLY[1] * len(gains))
         if self.logs.references is not None or _shifts(trial.move):
             by_stretch = [own.sum() for own in np.array_split(gains, _STRETCHES)]
             needed = max(needed, _STEADILY * np.std(by_stretch, ddof=1) * np.sqrt(_STRETCHES))

@@ -162,7 +162,11 @@ class HeldOut:
             for move in own.richer(best.model, best.move.free, self.logs.scope)
         ]
         moves = [own for own in moves if self._losses[own.name] < _LOSSES or not _shifts(own)]
-        first = [own for own in moves if own.error == HeavyTails.name and self._promise.get(own.name, 1) >= 1]
+        first = [
+            own
+            for own in moves
+            if self._short and own.error == HeavyTails.name and self._promise.get(own.name, 1) >= 1
+        ]
         moves = [own for own in moves if own not in first]
         if self._short and best.parameters < _RICH:
             yield from (self._listed(self._raced(group, best, heat=False), best) for group in (first, moves))

@@ -16,6 +16,7 @@ def shared(trial, seed, per_gate, runs, *rest):
 def main():
     header("False detections a gate", "True R", "Runs", "Any finding", "`r_too_small`", "Inconclusive")
     cells = (0.05, 1, RUNS), (0.2, 1, RUNS), (0.33, 1, RUNS // 4), (1, 1, RUNS // 10), (0.2, 1.5, RUNS // 4)
+    cells += (1.4, 1, RUNS // 20), (1, 2, RUNS // 20)
     for seed, (per_gate, true_r, runs) in enumerate(cells):
         shares = np.mean(shared(trials.diagnosed, seed, per_gate, runs, true_r), axis=0)
         row(f"{per_gate}", f"×{true_r}", f"{runs}", *(f"{share:.1%}" for share in shares))

@@ -6,7 +6,7 @@ Names load on first use, so that ``import gating`` costs next to nothing.
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 _EXPORTS = {
     "association": ("associate",),

@@ -104,8 +104,13 @@ class Measurements(Printable):
             for at in np.split(order, np.unique(own.t[order], return_index=True)[1][1:]):
                 seen = at[~np.isnan(own.z[at]).any(axis=1)]
                 more: dict[str, Any] = {} if own.cov is None else {"cov": own.cov[seen]}
-                if own.args is not None and not np.isnan(place := own.args[at[0]]).all():
-                    more["args"] = place
+                places = [] if own.args is None else [own.args[k] for k in at if own.args[k] is not None]
+                for place in (place for place in places if not np.isnan(place).all()):
+                    if not np.array_equal(more.setdefault("args", place), place):
+                        raise GatingError(
+                            f"Sensor {name!r} has several places at {time.stamp(own.t[at[0]])}. "
+                            "Give each platform a sensor of its own."
+                        )
                 found.append((own.t[at[0]], own.z[seen], name, more))
         return sorted(found, key=lambda scan: scan[0])
 

@@ -200,7 +200,8 @@ def test_every_format_gives_the_same_poses(written, tmp_path):
     pd.DataFrame(np.c_[q, x, t], columns=[*["QX", "QY", "QZ", "QW", "X", "Y", "Z", "Time"]]).to_csv(
         tmp_path / "named.csv", sep=";"
     )
-    for name in ("tum.txt", "first.csv", "kitti.txt", "named.csv"):
+    (tmp_path / "mac.txt").write_bytes((tmp_path / "tum.txt").read_bytes().replace(b"\n", b"\r"))
+    for name in ("tum.txt", "mac.txt", "first.csv", "kitti.txt", "named.csv"):
         found = g.read_estimates(tmp_path / name)
         assert np.c_[found.t, found.x] == pytest.approx(np.c_[t, x])
         assert (found.attitude.inv() * attitude).magnitude().max() < 1e-9

@@ -69,3 +69,11 @@ def test_later_changes_to_an_array_of_args_do_not_reach_it():
 def test_bad_input_is_explained(streams, options, message):
     with pytest.raises(g.GatingError, match=message):
         g.estimate(MODEL, g.Measurements(streams, **options))
+
+
+def test_a_scan_takes_its_place_from_any_row_and_refuses_two():
+    rows, unknown = {"radar": ([0, 0, 1], np.ones((3, 2)))}, np.full(2, np.nan)
+    first, second = g.Measurements(rows, args={"radar": [unknown, np.array([1, 2]), unknown]}).scans()
+    assert (first[3]["args"].tolist(), second[3]) == ([1, 2], {})
+    with pytest.raises(g.GatingError, match="several places"):
+        g.Measurements(rows, args={"radar": np.arange(6.0).reshape(3, 2)}).scans()

@@ -72,7 +72,7 @@ def improve(
     """Try richer models than the given one, and return the simplest that predicts about as well as any.
 
     It tries another motion, two or three modes, outliers, jitter in the time stamps, wander, delay and offsets.
-    A part is kept only if it predicts rows that its fit did not use clearly better.
+    A part is kept only if it predicts clearly better in cross-validation.
 
     Parameters
     ----------

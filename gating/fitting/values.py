@@ -236,7 +236,7 @@ def describe(
                 detail(f"The data cannot identify {name} from below: it may be 0.", About.UNIDENTIFIED)
             )
     for names, rest in (
-        (kept, "so the model keeps the given value"),
+        (kept, "so the model keeps the given value" + ", times the margin" * (c != 1)),
         (unknown, "so fix what you know, or log more"),
     ):
         if names:

@@ -14,7 +14,7 @@ from gating.presenting.models import sentences
 from gating.presenting.summary import Part, Shown, Summary, Table, picture
 
 _METHOD = (
-    "Richer models are tried one part at a time. A part is kept only if it predicts rows that its fit did not use "
+    "Richer models are tried one part at a time. A part is kept only if, in cross-validation, it predicts "
     "clearly better. The held-out rows take no part in the fit or the choice."
 )
 

@@ -100,3 +100,10 @@ def test_inflation_prevents_the_lock_outs_that_coasting_suffers():
 
     assert locked_out("inflate") == 0
     assert locked_out("coast") > runs / 2
+
+
+def test_a_recovery_moves_the_position_and_not_the_wander():
+    model = g.Model(g.RandomWalk(1, 1e-6), g.Position(std=0.1, wander=g.Wander(3, 1000)))
+    run = g.estimate(model, np.repeat([0.0, 100.0], 50), gate=g.Gate(0.99, recover_after=3))
+    assert abs(run.x[-1, 0] - 100) < 3
+    assert run.P[-1, 1, 1] < 1.1 * 3**2

@@ -8,7 +8,7 @@ import pytest
 import gating as g
 from gating.fitting.rows.readings import screened
 from gating.fitting.runs import problems_of
-from trials import datasets
+from trials import datasets, real_logs
 from trials import improve as trials
 from trials.simulate import base_model, positions, wander
 
@@ -21,6 +21,20 @@ def test_nothing_is_added_to_a_plain_model():
 def test_the_part_that_is_lacking_is_added(part):
     found = trials.added(np.random.default_rng(0), trials.LACKING[part], 4)
     assert sum(any(part in one for one in own) for own in found) >= 3
+
+
+def test_threads_change_nothing(monkeypatch):
+    model, z = trials.modes(np.random.default_rng(0), 2000)
+    shared = g.improve(model, z)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    alone = g.improve(model, z)
+    assert (alone.parameters, alone.candidates) == (shared.parameters, shared.candidates)
+
+
+def test_a_stop_during_a_gap_does_not_cancel_the_way_that_was_made(data):
+    log = real_logs.load(data / "real/gnss-urban")
+    better = g.improve(log.guess, log.z, **log.given).model
+    assert real_logs.score(log, better).rmse < 1.15 * real_logs.score(log, log.guess).rmse
 
 
 def test_slow_error_leaves_the_claim_within_a_factor_of_two():

@@ -59,6 +59,12 @@ def test_diagnose_finds_r_on_crossing_targets():
     )  # at a rate of 5%, more come once in 140
 
 
+def test_diagnose_finds_r_at_one_false_detection_a_gate():
+    verdict = g.diagnose(base_model(), trials.scans(np.random.default_rng(0), 1, 2.0), birth=trials.BIRTH)
+    assert verdict.findings[0].cause == "r_too_small"
+    assert abs(np.log(verdict.findings[0].size / 2)) < 0.4  # three standard errors
+
+
 def test_tune_finds_q_r_pd_and_the_density():
     errors = abs(trials.tuned(np.random.default_rng(3), 0.2, 4) - 1)
     assert (errors.mean(axis=0) < [0.2, 0.12, 0.03, 0.1]).all()

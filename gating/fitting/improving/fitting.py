@@ -1,4 +1,4 @@
-"""Fit one candidate quickly, and score it on the rows that its fit did not use."""
+"""Fit one candidate quickly, and cross-validate it."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _RAREST = 3
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A fitted move. ``terms`` and ``regions`` are those of `Logs`, on the rows that the fit did not use."""
+    """A fitted move. ``terms`` and ``regions`` are those of `Logs`, cross-validated."""
 
     move: Move
     model: Model

@@ -24,7 +24,7 @@ def inside(verdict: Verdict) -> list[float]:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A model that was tried, and how it did on rows that its fit did not use.
+    """A model that was tried, and how it did in cross-validation.
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""Judge extensions by how well they predict rows that their fit did not use."""
+"""Judge extensions by cross-validation."""
 
 from __future__ import annotations
 
@@ -153,7 +153,10 @@ class HeldOut:
         return self.fit(moves)
 
     def _rounds(self, best: Trial) -> Iterator[list[Trial]]:
-        """Outliers, for which a mode might stand in. Then the last round's leaders and any new ones. Then the rest."""
+        """The last round's leaders and any new ones, and then the rest.
+
+        On a short log outliers come first, since a few of them can buy a mode.
+        """
         only = self.logs.constraints.only
         moves = [
             move

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ _DROPPED_TOLERANCE = 1.1
 """What hidden rejections can do to the mean of a correct filter that coasts."""
 _PER_DETECTION, _CROWDED = 1.0, 1.5
 """What each other detection in a gate can do to the level of NIS, and how many leave nothing to test."""
+_CLUTTER_LEVEL = 1.5
+"""Mean NIS over its honest value, about halfway to that of tracks with no target. The allowance may pass even those."""
 _APPROXIMATE = 0.5
 """The part of its budget that is spent on a filter with modes, whose residuals are only nearly Gaussian."""
 _ON_SCANS = Note(
@@ -86,5 +89,10 @@ def audit(log: Innovations, budget: float, alpha: float, tolerance: float) -> Au
     )
     if source.associated and not findings and summary.count < min(30, log.accepted.sum() / 4):
         doubt = Doubt("tracks miss too often to judge the filter", "Few rows follow a run of hits.")
-        return Audited(summary, findings, [*notes, _ON_SCANS], doubt)
+        return Audited(summary, findings, [_ON_SCANS, *notes], doubt)
+    if source.crowding and not findings and summary.mean_nis > _CLUTTER_LEVEL * tolerance * summary.expected:
+        doubt = Doubt(
+            "the tracks may follow clutter", "Their NIS is as high as false detections alone would make it."
+        )
+        return Audited(replace(summary, detectable=math.inf), findings, [_ON_SCANS, *notes], doubt)
     return Audited(summary, findings, notes)

@@ -82,7 +82,11 @@ def conclude(
         first = ranked[0]
         named = len(sensors) > 1 and first.sensor and first.cause not in ("q_too_small", "q_too_large")
         headline = (first._headline or headline_of(first.cause)) + f" ({first.sensor})" * bool(named)
-        remarks = [*([doubt.note] if doubt else []), *remarks, *_beside(ranked, sensors)]
+        remarks = [
+            *([f"Besides, {doubt.headline}. " * doubt.voids + doubt.note] if doubt else []),
+            *remarks,
+            *_beside(ranked, sensors),
+        ]
     else:
         headline = "the filter predicts its measurements as well as it claims"
         headline += ", or better" * (margin > 1) + f", within ×{number(tolerance)}" * (tolerance > 1)

@@ -116,7 +116,7 @@ class Accuracy(Printable):
         return (
             f"{rmse}, and the 95% ellipse holds the truth in "
             f"{percent(self.coverage)} of {counted(self.count, 'row')}. These are worth "
-            f"{number(self.effective, 2)} independent rows. NEES averages "
+            f"{(worth := number(self.effective, 2))} independent row{'s' * (worth != '1')}. NEES averages "
             f"{number(self.factor * len(self.states))}, which is {number(self.factor)} times the honest value "
             f"({span(self.interval)})."
         )

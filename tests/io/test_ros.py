@@ -9,100 +9,35 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pymap3d
 import pytest
-from rosbags import rosbag1, rosbag2
+from bags import (
+    FIX,
+    OWN,
+    POSE,
+    START,
+    STEP,
+    STORES,
+    fixes,
+    message,
+    odometry,
+    one,
+    parts,
+    vector,
+    write,
+)
+from rosbags import rosbag2
 from rosbags.convert import convert
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys import Stores, get_typestore
 from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
 import gating as g
 from gating.cli import app
-from gating.io.formats.model_writer import model_text
 from gating.io.readers import ros
 from gating.io.readers.registry import read_table
-from gating.jobs.job import prepare
-from gating.jobs.options import Inputs
 
 FORMATS = ("bag", "db3", "mcap")
-START, STEP = 1_700_000_000_123_456_789, 100_000_001
-FIX, ODOMETRY, IMU = "sensor_msgs/msg/NavSatFix", "nav_msgs/msg/Odometry", "sensor_msgs/msg/Imu"
-POSE, TWIST = "geometry_msgs/msg/PoseWithCovarianceStamped", "geometry_msgs/msg/TwistWithCovarianceStamped"
-OWN = "lab/msg/Beacon"
-STORES = {True: get_typestore(Stores.ROS1_NOETIC), False: get_typestore(Stores.LATEST)}
-for _store in STORES.values():
-    _store.register(get_types_from_msg("std_msgs/Header header\nfloat32[2] at\nstring name\nbool ok", OWN))
 GUIDE = Path(__file__).parents[2] / "docs/guides/ros.md"
-
-
-def message(store, msgtype, values, prefix=""):
-    """With the fields that ``values`` has by their dotted names, and zeros in the rest."""
-    fields = {}
-    for name, (node, details) in store.fielddefs[msgtype][1]:
-        key = prefix + name
-        if node.name == "NAME":
-            fields[name] = message(store, details, values, key + ".")
-        elif node.name == "ARRAY":
-            fields[name] = np.array(values.get(key, np.zeros(details[1])), details[0][1][0]).ravel()
-        else:
-            fields[name] = values.get(key, "" if details[0] == "string" else 0)
-    return store.types[msgtype](**fields)
-
-
-def write(folder, topics, form="mcap"):
-    """``topics`` maps a name to (type, rows). A row's "stamp" is in nanoseconds. Recording is 20 ms late."""
-    store, path = STORES[form == "bag"], folder / ("run.bag" if form == "bag" else f"run_{form}")
-    if form == "bag":
-        writer, encode = rosbag1.Writer(path), store.serialize_ros1
-    else:
-        plugin = rosbag2.StoragePlugin.MCAP if form == "mcap" else rosbag2.StoragePlugin.SQLITE3
-        writer, encode = rosbag2.Writer(path, version=9, storage_plugin=plugin), store.serialize_cdr
-    with writer:
-        for topic, (msgtype, rows) in topics.items():
-            connection = writer.add_connection(topic, msgtype, typestore=store)
-            for k, row in enumerate(rows):
-                sec, nanosec = divmod(row.get("stamp", START + k * STEP), 10**9)
-                values = {"header.stamp.sec": sec, "header.stamp.nanosec": nanosec} | row
-                data = encode(message(store, msgtype, values), msgtype)
-                writer.write(connection, START + k * STEP + 20_000_000, data)
-    return path if form == "bag" else next(path.glob(f"*.{form}"))
-
-
-def vector(name, values):
-    return {f"{name}.{axis}": value for axis, value in zip("xyzw", values, strict=False)}
-
-
-def fixes(n=5, cov=((4, 1, 0), (1, 9, 0), (0, 0, 25)), **more):
-    """Going east at 10 m/s."""
-    rows = []
-    for k in range(n):
-        lat, lon, _ = pymap3d.enu2geodetic(k, 0, 0, 48, 11, 0)
-        rows.append(
-            {"latitude": lat, "longitude": lon, "position_covariance": cov, "position_covariance_type": 3}
-        )
-    return FIX, [row | more for row in rows]
-
-
-def odometry(n=5, **more):
-    row = {"header.frame_id": "odom", "child_frame_id": "base_link", "pose.pose.orientation.w": 1}
-    row |= {
-        "twist.twist.linear.x": 10,
-        "twist.twist.angular.z": 0.01,
-        "twist.covariance": np.diag([1, 2, 3, 4, 5, 9]),
-    }
-    return ODOMETRY, [row | {"pose.pose.position.x": k} | more for k in range(n)]
-
-
-def one(path, sensor, motion=None, **more):
-    """One sensor's times, readings and covariances."""
-    z = g.read_measurements(path, g.Model(motion or g.CTRV(1, 1), {"s": sensor}), **more)
-    return parts(z, "s")
-
-
-def parts(z, name):
-    own = z._streams[name]
-    return own.t, own.z, own.cov
 
 
 def run(*words, code=0):
@@ -220,48 +155,6 @@ def test_a_huge_variance_in_some_fixes_is_believed_and_no_fix_is_missing(tmp_pat
     assert cov[1, 0, 0] == pytest.approx(1e6)
 
 
-def test_a_twist_in_the_body_frame_is_no_velocity(tmp_path):
-    path = write(tmp_path, {"/odom": odometry(**{"pose.covariance": 1e6 * np.eye(6)})})
-    for sensor, value, variance in ((g.Speed(std=7), 10, 1), (g.TurnRate(std=7), 0.01, 9)):
-        _, z, cov = one(path, sensor)  # and the pose's placeholders, which are not read, give no warning
-        assert (z[0, 0], cov[0, 0, 0]) == pytest.approx((value, variance))
-    with pytest.raises(g.GatingError, match="body frame"):
-        one(path, g.Velocity(std=1))
-
-
-@pytest.mark.parametrize(("topic", "frame"), [("/v", "map"), ("/ublox/fix_velocity", "gps")])
-def test_a_twist_in_the_world_frame_is_a_velocity(tmp_path, topic, frame):
-    row = vector("twist.twist.linear", [3, 4, 1]) | {"twist.covariance": np.diag([1, 4, 1, -1, 0, 0])}
-    path = write(tmp_path, {topic: (TWIST, [row | {"header.frame_id": frame}] * 3)})
-    assert one(path, g.Velocity(std=1))[1].tolist() == [[3, 4]] * 3
-    _, speed, cov = one(path, g.Speed(std=1))
-    assert (speed[0, 0], cov[0, 0, 0]) == pytest.approx((5, 0.36 + 0.64 * 4))
-    with pytest.raises(g.GatingError, match="angular velocity is not given"):
-        one(path, g.TurnRate(std=1))
-
-
-def imu(up, **more):
-    row = vector("angular_velocity", 0.3 * np.array(up)) | vector("linear_acceleration", 9.8 * np.array(up))
-    return IMU, [row | {"angular_velocity_covariance": np.diag([1, 4, 9])} | more] * 3
-
-
-def test_an_upright_imu_turns_about_z_and_may_have_no_orientation(tmp_path):
-    path = write(
-        tmp_path, {"/imu": imu([0, 0, 1], orientation_covariance=[-1] + [0] * 8, **{"orientation.w": 1})}
-    )
-    _, rate, cov = one(path, g.TurnRate(std=1))
-    assert (rate[0, 0], cov[0, 0, 0]) == pytest.approx((0.3, 9))
-    with pytest.raises(g.GatingError, match="orientation is not given"):
-        one(path, g.Heading(std=1))
-
-
-@pytest.mark.parametrize(("up", "axis", "variance"), [([0, 1, 0], r"\+y", 4), ([0, 0, -1], "-z", 9)])
-def test_an_imu_on_its_side_or_back_turns_about_the_vertical(tmp_path, up, axis, variance):
-    with pytest.warns(g.GatingWarning, match=f"gravity along {axis}"):
-        _, rate, cov = one(write(tmp_path, {"/imu": imu(up)}), g.TurnRate(std=1))
-    assert (rate[0, 0], cov[0, 0, 0]) == pytest.approx((0.3, variance))
-
-
 def stamped(topic, stamps):
     return topic[0], [row | {"stamp": stamp} for row, stamp in zip(topic[1], stamps, strict=True)]
 
@@ -361,69 +254,6 @@ def test_the_guides_model_reads_a_real_bag_alike_in_all_formats(data, tmp_path):
         other = g.read_measurements(tmp_path / storage, model)
         np.testing.assert_equal(parts(other, "gps"), parts(z, "gps"))
         np.testing.assert_equal([other.controls.t, other.controls.u], [z.controls.t, z.controls.u])
-
-
-def with_static(folder, topics, transforms):
-    """``transforms`` has (parent, child, rotation, translation)."""
-    store, path = STORES[False], write(folder, topics, "db3")
-    values = [
-        {"header.frame_id": parent, "child_frame_id": child}
-        | vector("transform.rotation", rotation.as_quat())
-        | vector("transform.translation", translation)
-        for parent, child, rotation, translation in transforms
-    ]
-    tree = [message(store, "geometry_msgs/msg/TransformStamped", own) for own in values]
-    data = store.serialize_cdr(store.types[kind := "tf2_msgs/msg/TFMessage"](tree), kind)
-    with rosbag2.Writer(folder / "both", version=9) as writer, rosbag2.Reader(path.parent) as reader:
-        made = {
-            own.id: writer.add_connection(own.topic, own.msgtype, typestore=store)
-            for own in reader.connections
-        }
-        writer.write(writer.add_connection("/tf_static", kind, typestore=store), START, data)
-        for own, when, raw in reader.messages():
-            writer.write(made[own.id], when, raw)
-    return folder / "both"
-
-
-def test_static_transforms_turn_the_readings_and_give_the_mount(tmp_path):
-    side, yaw = Rotation.from_euler("xz", [90, 90], degrees=True), Rotation.from_euler("z", 0.4)
-    row = {"header.frame_id": "imu"} | vector("orientation", (yaw * side).as_quat())
-    row |= vector("angular_velocity", side.inv().apply([0, 0, 0.2]))
-    tree = [
-        ("base_link", "imu", side, [0, 0, 0]),
-        ("imu", "gps", side.inv(), side.inv().apply([0.5, -0.1, 1])),
-    ]
-    path = with_static(
-        tmp_path, {"/imu": (IMU, [row] * 5), "/fix": fixes(**{"header.frame_id": "gps"})}, tree
-    )
-    with pytest.warns(g.GatingWarning):
-        read = [one(path, own)[1][0, 0] for own in (g.TurnRate(std=1), g.Heading(std=1))]
-    assert read == pytest.approx([0.2, 0.4])
-    text = '[motion]\ntype="ctrv"\nq=1.0\nq_turn=1.0\n[sensors.gps]\ntype="position"\nstd=1.0\n'
-    (tmp_path / "m.toml").write_text(text)
-    job = prepare(Inputs([path], tmp_path / "m.toml"), None, False)
-    assert job.model.sensors["gps"].mount == pytest.approx([0.5, -0.1])
-    assert "mount" in model_text(job.spec, job.model)
-
-
-def test_positions_in_frames_that_nothing_joins_are_refused_by_name(tmp_path):
-    path = write(tmp_path, {"/odom": odometry(), "/fix": fixes()})
-    model = g.Model(g.CTRV(1, 1), {"a": g.Position(std=1), "b": g.Position(std=1)})
-    with pytest.raises(g.GatingError, match="'odom'"):
-        g.read_measurements(path, model, topic={"a": "/fix", "b": "/odom"})
-
-
-@pytest.mark.filterwarnings("ignore::gating.errors.GatingWarning")
-def test_a_receivers_velocity_and_aircraft_frames(tmp_path):
-    vel = {"header.frame_id": "gps"} | vector("twist.linear", [-3, 4, 0])
-    ned = {"header.frame_id": "odom_ned", "child_frame_id": "base_link_frd", "twist.twist.angular.z": 0.1}
-    ned |= vector("pose.pose.position", [10, 2, 0]) | vector(
-        "pose.pose.orientation", Rotation.from_euler("z", 0.3).as_quat()
-    )
-    path = write(tmp_path, {"/vel": ("geometry_msgs/msg/TwistStamped", [vel] * 3), "/odom": odometry(**ned)})
-    assert one(path, g.Speed(std=1), topic="/vel")[1][0] == 5
-    read = [one(path, kind(std=1), topic="/odom")[1][0] for kind in (g.Position, g.Heading, g.TurnRate)]
-    assert np.concatenate(read) == pytest.approx([2, 10, np.pi / 2 - 0.3, -0.1])
 
 
 @pytest.mark.parametrize("mode", ["FILE", "MESSAGE"])

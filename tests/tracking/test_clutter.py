@@ -43,6 +43,14 @@ def test_check_still_sees_a_large_fault():
     assert trials.checked(np.random.default_rng(1), 0.05, 4, true_r=2.5, scores=True)[0] >= 0.75
 
 
+def test_a_tracker_that_follows_clutter_does_not_pass():
+    rng, model = np.random.default_rng(0), g.Model(g.ConstantVelocity(2, 0.005), g.Position(std=3))
+    scans = [(t, rng.uniform(0, 200, (rng.poisson(120), 2))) for t in range(150)]
+    tracking = g.Tracker(model, birth=g.Gaussian(np.zeros(4), [1, 1, 0.25, 0.25])).run(scans)
+    assert 1 < tracking.innovations._sources[0].crowding < 1.5
+    assert g.check(tracking).status == "inconclusive"
+
+
 def test_diagnose():
     rng = np.random.default_rng(2)
     alarms, _, undecided = trials.diagnosed(rng, 0.2, 12)

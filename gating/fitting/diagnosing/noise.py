@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gating._base import chi2
-from gating._base.notes import About, detail, without
+from gating._base.notes import About, Note, detail, without
 from gating._base.printing import counted, listed, number, span
 from gating.diagnostics import zeros
 from gating.diagnostics.causes.outliers import GATE, KEPT_OUT, USE_GATE
@@ -24,6 +24,7 @@ from gating.models.parameters import Covariance
 
 _POWER = 3.6
 """Standard errors at which a wrong factor is found nine times in ten."""
+_PLAIN = 0.2  # false detections a gate, from which their effect on a table is plain to see
 _NAMING_SHARE = 0.1
 """Once something is wrong, each of Q and R is named at this part of alpha, so that the innocent seldom is."""
 
@@ -197,9 +198,8 @@ def judge_noise(evidence: Evidence, alpha: float, tolerance: float) -> Judged:
             "Q is 0, so it was not tested. If the state wanders at all, that alone makes R look too small."
         )
     if evidence.among_clutter:
+        text = "Clutter distorts the table, which is of your tracker. Q and R are judged by a fit that allows for it."
         notes.append(
-            detail(
-                "Clutter distorts the table's mean NIS, so Q and R are judged by a fit that allows for it."
-            )
+            Note(text, About.CROWDING, detail=all(own.crowding < _PLAIN for own in fit.before._log._sources))
         )
     return Judged(factors, _outliers(evidence, alpha), _left(evidence, factors), sensors, notes)

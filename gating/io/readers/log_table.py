@@ -83,7 +83,10 @@ def _refuse_indefinite(table: Table, columns: LogColumns, residual: Floats, S: F
         bad = ~covariance.roots(covariance.masked(S, ~np.isnan(residual)))[1]
         column = next(name for (i, j), name in columns.S.items() if i != j)
         _refuse(
-            table, bad, column, "is in an S that is not symmetric and positive definite. Log more digits?"
+            table,
+            bad,
+            column,
+            "is in an S that is not symmetric and positive definite. Check the columns, or log more digits.",
         )
 
 

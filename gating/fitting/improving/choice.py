@@ -89,10 +89,9 @@ def improved(
         model = best.model
         if len(modes_of(model.motion)) > len(modes_of(given.motion)):
             model = labelled(model)
-        # Where a reference's likelihood is jagged, the top that `tune` finds from the given model may be higher.
-        starts = [model, given] if references is not None and not best.parts else [model]
-        refits = (handover.refitted(own, best.move, seen, alpha, margin_for) for own in starts)
-        model, parameters, log_likelihood = max(refits, key=lambda own: own[2])
+        # A reference's likelihood is jagged. With nothing added, a top far from that of `tune` is only a gate's luck.
+        start = given if references is not None and not best.parts else model
+        model, parameters, log_likelihood = handover.refitted(start, best.move, seen, alpha, margin_for)
     found, tails = handover.filtered(whole, model), [runs.tail(own, holdout) for own in whole.problems]
     held_out, wrong = handover.held_out(found, tails, whole, alpha) if holdout else (None, [])
     model, remarks = placeholders.handed(model)

@@ -122,7 +122,7 @@ def whiten(lower: Floats, x: Floats) -> Floats:
     out = np.empty_like(x, float, shape=np.broadcast_shapes(x.shape, lower.shape[:-1]))
     for i in range(x.shape[-1]):
         known = np.einsum("...j,...j->...", lower[..., i, :i], out[..., :i])
-        out[..., i] = (x[..., i] - known) / lower[..., i, i]
+        out[..., i] = (x[..., i] - known) * (1 / lower[..., i, i])  # rounded as in the filter
     return out
 
 

@@ -97,15 +97,15 @@ class Interacting(Filter):
     def merge(self, beliefs: Belief, into: Belief) -> None:
         """Give one belief the mean and covariance of the others' mixture, in the shares that ``weights`` holds."""
         # x = Σ wᵢ xᵢ  and  P = Σ wᵢ (Pᵢ + (xᵢ − x)(xᵢ − x)ᵀ). The means are gathered one at a time.
-        n, W, total, used, column = self.n, self.room.W, 0.0, 0, 0
+        n, W, whole, total, used, column = self.n, self.room.W, 0.0, 0.0, 0, 0
         for k in range(self.count):
-            used += not self.weights[k] < _SLIGHT
+            whole, used = whole + self.weights[k], used + (not self.weights[k] < _SLIGHT)
         for k in range(self.count):
             other = beliefs[k]
             if self.weights[k] < _SLIGHT:
                 continue
-            share, root = self.weights[k] / (total + self.weights[k]), math.sqrt(self.weights[k])
-            spread = self.mixture.widening * math.sqrt(total * share)
+            share, root = self.weights[k] / (total + self.weights[k]), math.sqrt(self.weights[k] / whole)
+            spread = self.mixture.widening * math.sqrt(total * share / whole)
             for i in range(n):
                 if column:
                     d = wrap(other.x[i] - into.x[i]) if self.angles[i] else other.x[i] - into.x[i]

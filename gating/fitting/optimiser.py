@@ -85,6 +85,7 @@ def _along(
 
 def _scoring(objective: Objective, theta: Floats, steps: int, enough: float) -> tuple[Optimum, Floats]:
     """Newton's steps by Berndt, Hall, Hall and Hausman, whose curvature is the scores' scatter. Also returns that."""
+    theta = objective.clipped(theta)
     terms, free = objective.terms(theta).copy(), np.flatnonzero(np.less(*objective.bounds.T))
     curvature, bounds = np.zeros((len(free), len(free))), objective.bounds[free].T
     for _ in range(steps if np.isfinite(terms).all() and len(free) else 0):

@@ -49,9 +49,7 @@ def _on_scans(model: Model, given: Given, asked: Asked, white: bool) -> tuple[Ve
         notes += [detail("Q and R were tested with the sensor's offset fitted.")] * bool(shifted)
     lacking = dict.fromkeys(noise.sensors, evidence.lacking) if evidence.lacking else None
     doubt, log = doubt_of(fit.after._log, findings), fit.before._log
-    if (
-        doubt and doubt.voids
-    ):  # in dense clutter, the fitted scores may confirm no track where the user's rule does
+    if doubt and doubt.voids:  # fitted scores may confirm no track where the user's rule does
         doubt = doubt_of(log, findings)
     return conclude(
         log, findings, noise.sensors, notes, asked.alpha, asked.tolerance, lacking=lacking, doubt=doubt

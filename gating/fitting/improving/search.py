@@ -204,20 +204,20 @@ class HeldOut:
                 top = max(better, key=lambda own: self.lead(own, best))
                 as_good = [own for own in better if self.lead(top, own) <= 1]
                 chosen = min(as_good, key=lambda own: (own.parameters, self.lead(top, own)))
-                return replace(
-                    chosen, move=replace(chosen.move, error="")
-                )  # the next move adds something else
+                # Moves that start from this one add something else.
+                return replace(chosen, move=replace(chosen.move, error=""))
         return None
 
     def poorer(self, best: Trial) -> Trial | None:
         if not best.parts:
             return None
-        moves = (
+        # The last part too, whose gain may have come from a further climb of the others.
+        moves = [
             move
             for own in EXTENSIONS
             for move in own.poorer(best.model, best.move, self.given, self.logs.scope)
-        )
-        heat = self._heat([own for own in moves if own.name == TURNING or own.name != best.parts[-1]], best)
+        ]
+        heat = self._heat(moves, best)
         found = self.fit(
             [replace(own.move, starts=(own.model,)) for own in heat if self.lead(best, own) < _NEEDED]
         )

@@ -57,15 +57,15 @@ class Belief(Struct):
                 self.x[i] = wrap(self.x[i])
 
     @part
-    def blend(self, other: Belief, share: float, margin: float, angles: Array, W: Array) -> None:
+    def blend(self, other: Belief, share: float, angles: Array, W: Array) -> None:
         """Take the mean and covariance of the mixture in which ``other`` has this share. W is n × (2n + 1)."""
-        # P = (1 − s) P₁ + s P₂ + c s (1 − s) d dᵀ, where d = x₂ − x₁ and c is the margin
+        # P = (1 − s) P₁ + s P₂ + s (1 − s) d dᵀ, where d = x₂ − x₁
         n, a, b = self.n, math.sqrt(1 - share), math.sqrt(share)
         for i in range(n):
             d = wrap(other.x[i] - self.x[i]) if angles[i] else other.x[i] - self.x[i]
             for j in range(n):
                 W[i, j], W[i, n + j] = a * self.L[i, j], b * other.L[i, j]
-            W[i, 2 * n] = math.sqrt(margin) * a * b * d
+            W[i, 2 * n] = a * b * d
             self.x[i] += share * d
         self.wrap(angles)
         retriangularise(W, self.L, n, 2 * n + 1)

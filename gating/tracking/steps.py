@@ -108,7 +108,7 @@ def blend(
             added = math.log(beta[k] / both) + branch.log_weight
             log_weight = log_add(math.log(held / both) + belief.log_weight, added) if held > 0 else added
             if added > -math.inf:
-                belief.blend(branch, math.exp(added - log_weight), 1.0, driver.kf.angles, W)
+                belief.blend(branch, math.exp(added - log_weight), driver.kf.angles, W)
             belief.log_weight = log_weight if slot else 0.0
         total[track[k]] = both
 

@@ -147,7 +147,7 @@ def _branch(
         else:
             work.weight[slot] += child
             for i in range(slots):
-                pool[slot * slots + i].blend(spare[i], child / work.weight[slot], 1.0, kf.angles, work.W)
+                pool[slot * slots + i].blend(spare[i], child / work.weight[slot], kf.angles, work.W)
     return used
 
 
